@@ -1,0 +1,1 @@
+"""Cost-sensitive tree sampling (Tsou and Lin, 2019)."""

@@ -1,0 +1,1 @@
+"""Labelling for real: the answer log and the session around a sampler."""

@@ -1,0 +1,1 @@
+"""The samplers that CSTS is compared with, one file each."""

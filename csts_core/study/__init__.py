@@ -1,0 +1,1 @@
+"""Data sets, costs, simulation, comparison and statistics."""

@@ -1,0 +1,1 @@
+"""Plotly figures (data in, figure out) and the widgets around them."""
