@@ -1,0 +1,125 @@
+"""A table with a label and a cost for each row."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from csts_core.study.encoding import Encoder
+
+TEST_SHARE = 0.2
+
+
+class Dataset:
+    """Raw features in `table`, labels as written in `y`, and each row's cost in `costs`.
+
+    `X` is the table encoded and scaled, and `text` names its free-text columns. A part made by
+    `split` or `sample` keeps the whole set's `classes`, and `rows` gives its positions there.
+    """
+
+    def __init__(
+        self,
+        table: pd.DataFrame,
+        y: Any,
+        costs: Any,
+        *,
+        name: str = "table",
+        cost_name: str = "cost",
+        text: Sequence[str] = (),
+    ) -> None:
+        self.name, self.cost_name, self.text = name, cost_name, tuple(text)
+        self.table = pd.DataFrame(table).rename(columns=str).reset_index(drop=True)
+        self.y = pd.Series(y).to_numpy(copy=True)
+        if len(self.y) != len(self.table):
+            raise ValueError(f"There are {len(self.y)} labels for {len(self.table)} rows.")
+        self.costs = _checked_costs(costs, len(self.table))
+        self.rows = np.arange(len(self.table))
+        labels = pd.Series(self.y).dropna().drop_duplicates().tolist()
+        self.classes = sorted(labels, key=lambda label: (isinstance(label, str), label))
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __repr__(self) -> str:
+        return (
+            f"Dataset({self.name!r}: {len(self):,} rows, {self.table.shape[1]} columns, "
+            f"{len(self.classes)} classes, cost {self.cost_name!r})"
+        )
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return Encoder(self.table, self.text)
+
+    @cached_property
+    def X(self) -> Any:
+        """The encoded features: a float64 array, or a CSR matrix when there is text."""
+        return self._encoder.transform(self.table)
+
+    @property
+    def feature_names(self) -> list[str]:
+        """A name for each column of `X`."""
+        return self._encoder.feature_names
+
+    def describe(self, column: int, low: float, high: float) -> str:
+        """Word low < X[:, column] <= high in the table's names and units: "duration ≤ 24"."""
+        return self._encoder.describe(column, low, high)
+
+    def to_units(self, column: int, values: Any) -> np.ndarray:
+        """Values of X[:, column] in the table's units (for a date, seconds since 1970)."""
+        return self._encoder.to_units(column, values)
+
+    def split(self, seed: int) -> tuple[Dataset, Dataset]:
+        """A shuffled 80/20 split into (pool, test), both encoded as the pool alone dictates."""
+        if len(self) < 2:
+            raise ValueError("A split needs at least two rows.")
+        order = random_stream(seed, "split").permutation(len(self))
+        held_out = max(1, round(TEST_SHARE * len(self)))
+        pool, test = self._take(order[held_out:]), self._take(order[:held_out])
+        test._encoder = pool._encoder
+        return pool, test
+
+    def sample(self, n: int, random_state: int = 0) -> Dataset:
+        """`n` random rows (all, if there are no more), in their order here, encoded afresh."""
+        if n < 1:
+            raise ValueError(f"A sample needs at least one row, not {n}.")
+        return self._take(np.sort(random_stream(random_state, "sample").permutation(len(self))[:n]))
+
+    def with_costs(self, costs: Any, name: str = "cost") -> Dataset:
+        """The same rows at other costs."""
+        other = copy.copy(self)
+        other.costs, other.cost_name = _checked_costs(costs, len(self)), name
+        return other
+
+    def _take(self, rows: np.ndarray) -> Dataset:
+        part = copy.copy(self)
+        for fitted in ("X", "_encoder"):
+            vars(part).pop(fitted, None)
+        part.table = self.table.take(rows).reset_index(drop=True)
+        part.y, part.costs, part.rows = self.y[rows], self.costs[rows], rows
+        return part
+
+
+def check_seed(seed: Any) -> int:
+    """`seed` as a plain integer."""
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise ValueError(f"A seed must be a whole number, 0 or more, not {seed!r}.")
+    return int(seed)
+
+
+def random_stream(seed: int, purpose: str) -> np.random.Generator:
+    """A generator for one purpose, so that one seed gives unrelated splits, points and costs."""
+    return np.random.default_rng([check_seed(seed), *purpose.encode()])
+
+
+def _checked_costs(costs: Any, size: int) -> np.ndarray:
+    costs = np.array(costs, dtype=float)
+    if costs.shape != (size,):
+        raise ValueError(f"There must be one cost for each of {size} rows, not {costs.shape}.")
+    for row in np.flatnonzero((costs < 0) | np.isinf(costs))[:1]:  # NaN is an unknown cost
+        raise ValueError(f"A cost must be finite and not negative, but row {row} has {costs[row]}.")
+    return costs

@@ -1,0 +1,177 @@
+"""Turn a table into numbers with scikit-learn, and word conditions on them in the table's terms."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+MAX_CATEGORIES = 60  # a column's rarer values share one feature
+EPOCH = pd.Timestamp("1970-01-01")
+SECOND = pd.Timedelta(seconds=1)
+
+
+def column_kinds(table: pd.DataFrame, text: Sequence[str] = ()) -> dict[str, str]:
+    """Each column's kind: number, date, category or text."""
+
+    def kind(name: str, dtype: Any) -> str:
+        if name in text:
+            return "text"
+        if types.is_datetime64_any_dtype(dtype):
+            return "date"
+        is_number = types.is_numeric_dtype(dtype) and not types.is_bool_dtype(dtype)
+        return "number" if is_number else "category"
+
+    return {name: kind(name, dtype) for name, dtype in table.dtypes.items()}
+
+
+class Encoder:
+    """The encoding learnt from one table: its numbers and dates, its categories, then its words.
+
+    Numbers and dates have gaps filled with the median and are standardised. Each category is a
+    0/1 feature. Text is a bag of words, without stop words or words found in fewer than two rows.
+    """
+
+    def __init__(self, table: pd.DataFrame, text: Sequence[str] = ()) -> None:
+        self.kinds = column_kinds(table, text)
+        self.numbers = [name for name, kind in self.kinds.items() if kind in ("number", "date")]
+        self.categories = [name for name, kind in self.kinds.items() if kind == "category"]
+        self.vocabularies: dict[str, CountVectorizer] = {}
+        # One (column, category or word) for each feature. None stands for the rare categories.
+        self.features: list[tuple[str, str | None]] = [(name, None) for name in self.numbers]
+        if self.numbers:
+            self.imputer = SimpleImputer(strategy="median", keep_empty_features=True)
+            self.fitted_numbers = self.imputer.fit_transform(self._numbers(table))
+            self.scaler = StandardScaler().fit(self.fitted_numbers)
+        if self.categories:
+            self._fit_categories(table)
+        for name in text:
+            self._fit_words(name, table[name])
+        if not self.features:
+            raise ValueError(
+                "There are no features: the table needs a column of numbers, dates or categories, "
+                "or text in which some word occurs in two rows."
+            )
+
+    def _fit_categories(self, table: pd.DataFrame) -> None:
+        self.one_hot = OneHotEncoder(handle_unknown="ignore", max_categories=MAX_CATEGORIES)
+        self.one_hot.fit(_strings(table[self.categories]))
+        found = zip(self.one_hot.categories_, self.one_hot.infrequent_categories_, strict=True)
+        for name, (values, infrequent) in zip(self.categories, found, strict=True):
+            rare = set() if infrequent is None else set(infrequent)
+            self.features += [(name, value) for value in values if value not in rare]
+            self.features += [(name, None)] if rare else []
+
+    def _fit_words(self, name: str, column: pd.Series) -> None:
+        try:
+            words = CountVectorizer(stop_words="english", min_df=2).fit(_strings(column))
+        except ValueError:  # no word is left, but other columns may still give features
+            return
+        self.vocabularies[name] = words
+        self.features += [(name, word) for word in words.get_feature_names_out()]
+
+    def _numbers(self, table: pd.DataFrame) -> np.ndarray:
+        def as_floats(name: str) -> np.ndarray:
+            column = table[name]
+            if self.kinds[name] == "date":
+                column = (column.dt.tz_localize(None) - EPOCH.as_unit("s")) / SECOND
+            return column.to_numpy(dtype=float, na_value=np.nan)
+
+        return np.column_stack([as_floats(name) for name in self.numbers])
+
+    def transform(self, table: pd.DataFrame) -> Any:
+        """A float64 array, or a CSR matrix when there is text."""
+        blocks = []
+        if self.numbers:
+            blocks.append(self.scaler.transform(self.imputer.transform(self._numbers(table))))
+        if self.categories:
+            blocks.append(self.one_hot.transform(_strings(table[self.categories])))
+        blocks += [bag.transform(_strings(table[name])) for name, bag in self.vocabularies.items()]
+        if "text" in self.kinds.values():
+            return sparse.hstack([sparse.csr_matrix(b) for b in blocks], "csr", dtype=np.float64)
+        dense = np.hstack([b.toarray() if sparse.issparse(b) else b for b in blocks])
+        return np.ascontiguousarray(dense)
+
+    @cached_property
+    def feature_names(self) -> list[str]:
+        """A number's column name, or else the condition that the feature stands for."""
+        return [
+            name if j < len(self.numbers) else self.describe(j, 0.5, math.inf)
+            for j, (name, _) in enumerate(self.features)
+        ]
+
+    def to_units(self, column: int, values: Any) -> np.ndarray:
+        """Undo a feature's standardising."""
+        values = np.asarray(values, dtype=float)
+        if column >= len(self.numbers):
+            return values
+        return values * self.scaler.scale_[column] + self.scaler.mean_[column]
+
+    def describe(self, column: int, low: float, high: float) -> str:
+        """Word the condition low < X[:, column] <= high."""
+        name, value = self.features[column]
+        if math.isinf(low) and math.isinf(high):
+            return f"any {name}"
+        if self.kinds[name] == "text":
+            return _describe_word(name, str(value), low, high)
+        if self.kinds[name] == "category":
+            shown = "a rare value" if value is None else value or "missing"
+            return f"{name} is {shown}" if low >= 0 else f"{name} is not {shown}"
+        if math.isinf(low):
+            return f"{name} ≤ {self._threshold(column, high)}"
+        if math.isinf(high):
+            return f"{name} > {self._threshold(column, low)}"
+        return f"{self._threshold(column, low)} < {name} ≤ {self._threshold(column, high)}"
+
+    @cached_property
+    def _levels(self) -> list[tuple[np.ndarray, np.ndarray, bool]]:
+        """For each number: its distinct values, the same encoded, and whether all are whole."""
+        distinct = [np.unique(values) for values in self.fitted_numbers.T]
+        return [
+            (values, (values - mean) / scale, bool((values == values.round()).all()))
+            for values, mean, scale in zip(
+                distinct, self.scaler.mean_, self.scaler.scale_, strict=True
+            )
+        ]
+
+    def _threshold(self, column: int, threshold: float) -> str:
+        """A short value, in the table's units, that divides the rows just as `threshold` does."""
+        values, encoded, whole = self._levels[column]
+        # Found among the encoded values, because undoing the scaling can round across one.
+        i = int(encoded.searchsorted(threshold, side="right"))
+        below = float(values[i - 1]) if i else -math.inf
+        above = float(values[i]) if i < len(values) else math.inf
+        exact = float(self.to_units(column, threshold))
+        if self.kinds[self.numbers[column]] == "date":
+            moment = pd.Timestamp(math.ceil(below if i else exact), unit="s")
+            return str(moment).removesuffix(" 00:00:00")
+        rounded = [math.floor(exact)] if whole else []
+        rounded += [float(f"{exact:.{digits}g}") for digits in range(3, 16)]
+        return f"{next((x for x in rounded if below <= x < above), below):.15g}"
+
+
+def _strings(cells: pd.DataFrame | pd.Series) -> np.ndarray:
+    return cells.astype("string").to_numpy(dtype=object, na_value="")
+
+
+def _describe_word(name: str, word: str, low: float, high: float) -> str:
+    has = f'{name} has "{word}"'
+    least = 0 if low < 0 else math.floor(low) + 1
+    if math.isinf(high):
+        return has if least <= 1 else f"{has} at least {least} times"
+    most = math.floor(high)
+    if most <= 0:
+        return f'{name} lacks "{word}"'
+    times = "once" if most == 1 else f"{most} times"
+    if least == most:
+        return f"{has} {times}"
+    return f"{has} at most {times}" if least == 0 else f"{has} {least} to {times}"
