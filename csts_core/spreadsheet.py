@@ -1,0 +1,26 @@
+"""CSV files in which text stays text when a spreadsheet opens them."""
+
+import re
+from os import PathLike
+
+import pandas as pd
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+def as_text(value: object) -> object:
+    """Put an apostrophe before a string that a spreadsheet would run as a formula."""
+    if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
+        return "'" + value
+    return value
+
+
+def write_csv(table: pd.DataFrame, path: str | PathLike[str]) -> None:
+    """Write a table as UTF-8. Its index is written only if it has a name."""
+    named = any(name is not None for name in table.index.names)
+    table = table.reset_index(drop=not named, allow_duplicates=True)
+    for position, kind in enumerate(table.dtypes):
+        if not pd.api.types.is_numeric_dtype(kind):
+            table.isetitem(position, table.iloc[:, position].astype(object).map(as_text))
+    table.rename(columns=as_text).to_csv(path, index=False, lineterminator="\r\n")

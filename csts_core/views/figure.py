@@ -1,0 +1,81 @@
+"""A plotly figure that can be replaced quickly, and that is still there after a reload."""
+
+import json
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import anywidget
+import traitlets
+from plotly.offline import get_plotlyjs
+from plotly.utils import PlotlyJSONEncoder
+
+from csts_core.views import theme
+
+# {"data": [...], "layout": {...}}, or a go.Figure. A dict is much the quicker to build.
+Figure = Any
+
+
+def asset(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+def themed(figure: Figure) -> dict[str, Any]:
+    """The figure as a dict, with the project's template and mode bar."""
+    plain = figure if isinstance(figure, dict) else figure.to_dict()
+    layout = {"height": theme.HEIGHT, **plain.get("layout", {}), "template": theme.TEMPLATE}
+    return {"data": [], **plain, "layout": layout, "config": theme.CONFIG}
+
+
+def to_json(value: object) -> str:
+    return json.dumps(value, cls=PlotlyJSONEncoder, separators=(",", ":"))
+
+
+class _Library(anywidget.AnyWidget):
+    """Never shown: it takes plotly.js (5 MB) and our styles to the page, once for all figures."""
+
+    _css = asset("style.css")
+
+    def __init__(self) -> None:
+        hand_over = "library().resolve(window.Plotly); export default {};"
+        self._esm = ";\n".join([get_plotlyjs(), asset("plot.js"), hand_over])
+        super().__init__()
+
+
+load_library = cache(_Library)
+
+
+class LiveFigure(anywidget.AnyWidget):
+    """Shows `figure`; assign another to redraw."""
+
+    _esm = asset("plot.js") + asset("live.js")
+    json = traitlets.Unicode().tag(sync=True)
+    events = traitlets.List(traitlets.Unicode()).tag(sync=True)
+    theme_colours = traitlets.Dict(
+        {theme.INK: "--jp-content-font-color1", theme.PAPER: "--jp-layout-color0"}
+    ).tag(sync=True)
+
+    def __init__(self, figure: Figure = None) -> None:
+        load_library()
+        self._figure = {} if figure is None else figure
+        super().__init__(json=to_json(themed(self._figure)))
+
+    @property
+    def figure(self) -> Figure:
+        return self._figure
+
+    @figure.setter
+    def figure(self, figure: Figure) -> None:
+        self._figure = figure
+        self.json = to_json(themed(figure))
+
+    def on(self, kind: str, callback: Callable[[dict[str, Any]], object]) -> None:
+        """On a "click" or a "hover", call back with the point's trace, index, x, y, customdata."""
+
+        def receive(_widget: object, message: dict[str, Any], _buffers: object) -> None:
+            if message.get("kind") == kind:
+                callback(message["point"])
+
+        self.events = [*self.events, kind]
+        self.on_msg(receive)

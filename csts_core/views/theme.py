@@ -1,0 +1,116 @@
+"""Each colour, named once, and the look that all figures share.
+
+The colours are of middle lightness, so that they read on white and on black. Hue never works
+alone: classes also differ by symbol, and strategies by dash.
+"""
+
+import re
+import zlib
+from typing import Any
+
+# A live figure swaps these two for the text and background colours of the Jupyter theme.
+INK = "#212122"
+PAPER = "#fffffe"
+MUTED = "#8a8a8a"
+GRID = "rgba(138,138,138,0.2)"
+CLEAR = "rgba(0,0,0,0)"
+
+DIRTY = "#e0431f"
+WRONG = DIRTY
+GOOD = "#009e73"
+
+CLASSES = (
+    *("#2a86d0", "#e69f00", "#009e73", "#cc79a7", "#56c4e9"),
+    *("#d55e00", "#b5b020", "#8c6bd8", "#a5764a", "#7d8f99"),
+)
+SYMBOLS = ("circle", "diamond", "square", "triangle-up", "triangle-down", "pentagon", "hourglass")
+
+# name: (colour, dash)
+STRATEGIES = {
+    "csts": ("#d62f7d", "solid"),
+    "csts_t0": ("#d62f7d", "dot"),
+    "random": (MUTED, "dash"),
+    "cshs": ("#b8860b", "solid"),
+    "cshs_propagated": ("#b8860b", "dot"),
+    "roi": ("#3f6fe0", "dashdot"),
+    "roi_true_costs": ("#3f6fe0", "dot"),
+    "lrk": ("#35b6d9", "longdash"),
+    "margin": ("#f07f2e", "longdashdot"),
+    "cheapest": ("#7fa32a", "dash"),
+    "thrift": ("#10b5a0", "solid"),
+}
+
+QUANTITIES = {"probability": "#9459e0", "cost": "#14a38b", "impurity": "#b0803c"}
+
+_AXIS = {
+    "gridcolor": GRID,
+    "linecolor": MUTED,
+    "zeroline": False,
+    "automargin": True,
+    "title": {"standoff": 6, "font": {"size": 12}},
+}
+TEMPLATE: dict[str, Any] = {
+    "layout": {
+        "paper_bgcolor": CLEAR,
+        "plot_bgcolor": CLEAR,
+        "colorway": CLASSES,
+        "font": {"color": INK, "size": 12, "family": "system-ui, sans-serif"},
+        "title": {"font": {"size": 14}, "x": 0, "xref": "paper"},
+        "margin": {"l": 50, "r": 15, "t": 36, "b": 40},
+        "xaxis": _AXIS,
+        "yaxis": _AXIS,
+        "legend": {"bgcolor": CLEAR},
+        "hovermode": "closest",
+        "hoverlabel": {
+            "bgcolor": PAPER,
+            "bordercolor": MUTED,
+            "font": {"color": INK},
+            "align": "left",
+            "namelength": -1,
+        },
+        "modebar": {"bgcolor": CLEAR, "color": MUTED, "activecolor": INK},
+    }
+}
+HEIGHT = 360  # of a figure whose layout names none
+
+# The buttons are listed, so that none can appear that sends the reader's data anywhere.
+CONFIG = {"displaylogo": False, "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetScale2d"]]}
+
+
+def class_colour(index: int) -> str:
+    return CLASSES[index % len(CLASSES)]
+
+
+def class_symbol(index: int) -> str:
+    return SYMBOLS[index % len(SYMBOLS)]
+
+
+def strategy_line(name: str) -> dict[str, Any]:
+    """A strategy's line. A name of the reader's own always gets the same colour."""
+    colour, dash = STRATEGIES.get(name, (class_colour(zlib.crc32(name.encode())), "solid"))
+    return {"color": colour, "dash": dash, "width": 2.2}
+
+
+def translucent(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity:.3g})"
+
+
+def scale(quantity: str, low: float = 0.15, high: float = 1.0) -> list[list[Any]]:
+    """The colour scale of one of QUANTITIES: more of it is more opaque, in either theme."""
+    colour = QUANTITIES[quantity]
+    return [[0, translucent(colour, low)], [1, translucent(colour, high)]]
+
+
+_MARKUP = re.compile(r"""[&<>"'%*`~|\[\]$\\\n]|(?<![^\W_])_|_(?![^\W_])""")
+
+
+def escape(text: object) -> str:
+    """A user's text, made literal for plotly labels, markdown and the content of HTML tags."""
+
+    def literal(match: re.Match[str]) -> str:
+        entity = f"&#{ord(match[0])};"
+        # MathJax looks for its delimiters after entities are decoded, but not across tags.
+        return f"<span>{entity}</span>" if match[0] in "$\\" else entity
+
+    return _MARKUP.sub(literal, str(text))
