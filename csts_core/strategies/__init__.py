@@ -1,1 +1,41 @@
 """The samplers that CSTS is compared with, one file each."""
+
+import inspect
+from importlib import import_module
+from typing import Any
+
+from ..sampler import Sampler
+
+# Each is imported when first asked for, since some need scikit-learn.
+_CLASSES = {
+    "csts": "..tree_sampler:TreeSampler",
+    "random": ".random:RandomSampler",
+    "cshs": ".hierarchical:HierarchicalSampler",
+    "roi": ".roi:ReturnOnInvestment",
+    "lrk": ".lrk:RankCombination",
+    "margin": ".margin:MarginSampler",
+    "cheapest": ".cheapest:CheapestSampler",
+}
+STRATEGIES = tuple(_CLASSES)
+
+
+def parameters(name: str) -> list[str]:
+    """The keyword arguments that a strategy takes."""
+    return list(inspect.signature(_class_of(name)).parameters)[2:]
+
+
+def make_sampler(
+    name: str, X: Any, classes: Any = None, *, random_state: Any = None, **params: Any
+) -> Any:
+    """The sampler for a name in `STRATEGIES`."""
+    allowed = parameters(name)
+    if unknown := sorted(set(params) - set(allowed)):
+        raise ValueError(f"{name} has no parameter {unknown[0]!r}; it takes {', '.join(allowed)}")
+    return _class_of(name)(X, classes, random_state=random_state, **params)
+
+
+def _class_of(name: str) -> type[Sampler]:
+    if name not in STRATEGIES:
+        raise ValueError(f"unknown strategy {name!r}; choose from {', '.join(STRATEGIES)}")
+    module, _, attribute = _CLASSES[name].partition(":")
+    return getattr(import_module(module, __name__), attribute)

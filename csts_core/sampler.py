@@ -1,0 +1,180 @@
+"""The ask-and-tell loop that all strategies share."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from . import checks
+from .checks import Label
+
+
+class Sampler:
+    """A pool of rows, and the answers so far. A strategy subclasses this and writes `choose`.
+
+    `choose` may read `X`, `rng`, `classes` and `known()`. Nothing here holds a label or a
+    cost before it is told.
+    """
+
+    def __init__(self, X: Any, classes: Any = None, *, random_state: Any = None) -> None:
+        self.classes: list[Label] = [] if classes is None else checks.check_classes(classes)
+        self.rng = checks.check_seed(random_state)
+        self.X = checks.check_pool(X)
+        self._fixed_classes = classes is not None
+        self._codes = {label: code for code, label in enumerate(self.classes)}
+        size = self.X.shape[0]
+        self._code = np.full(size, -1, dtype=np.int16)  # each answered row's place in `classes`
+        self._cost = np.full(size, np.nan)
+        self._open = np.ones(size, dtype=bool)  # not answered, skipped or pending
+        self._pending: dict[int, None] = {}  # dicts, as sets that keep their order
+        self._skipped: dict[int, None] = {}
+        self._rows: list[int] = []
+        self._labels: list[Label] = []
+        self._totals: list[float] = []
+        self._spent = 0.0
+
+    def choose(self, rows: np.ndarray) -> int:
+        """The row to ask next: one of `rows`, which is never empty."""
+        raise NotImplementedError(f"{type(self).__name__} must define choose(self, rows)")
+
+    def ask(self, n: int = 1, candidates: Any = None) -> np.ndarray:
+        """Up to n distinct rows to label, among `candidates` if given. They become pending."""
+        n = checks.check_count("n", n)
+        rows = None if candidates is None else self._open_among(candidates)
+        closed = len(self._rows) + len(self._skipped) + len(self._pending)
+        asked: list[int] = []
+        try:
+            for _ in range(min(n, len(self._open) - closed if rows is None else len(rows))):
+                row = self._next_row(None if rows is None else rows[self._open[rows]])
+                self._pending[row] = None
+                self._set_open(row, False)
+                asked.append(row)
+        except BaseException:
+            self.release(asked)  # the caller never got these
+            raise
+        return np.array(asked, dtype=np.int64)
+
+    def tell(self, row: int, label: Label, cost: float | None) -> None:
+        """Record the answer for a row, asked or not. A cost of None is unknown."""
+        row, label, cost = self.check_answer(row, label, cost)
+        if label not in self._codes:
+            self._codes[label] = len(self.classes)
+            self.classes.append(label)
+        self._close(row, cost)
+        self._code[row] = code = self._codes[label]
+        self._cost[row] = known_cost = math.nan if cost is None else cost
+        self._rows.append(row)
+        self._labels.append(label)
+        self._totals.append(self._spent)
+        self._learn(row, code, known_cost)
+
+    def skip(self, row: int, cost: float | None = 0) -> None:
+        """Give up on a row: its cost is spent, and it is never asked again."""
+        row, cost = self.check_skip(row, cost)
+        self._close(row, cost)
+        self._skipped[row] = None
+
+    def release(self, rows: Any) -> None:
+        """Put pending rows back in the pool."""
+        rows = checks.check_rows("rows", rows, len(self._open)).tolist()
+        for row in rows:
+            if row not in self._pending:
+                raise ValueError(f"row {row} is not pending, so it cannot be released")
+        for row in rows:
+            del self._pending[row]
+            self._set_open(row, True)
+
+    def check_answer(self, row: Any, label: Any, cost: Any) -> tuple[int, Label, float | None]:
+        """Raise as `tell` would, and change nothing. Returns the plain Python values."""
+        row, cost = self.check_skip(row, cost)
+        label = checks.check_label(label)
+        if label not in self._codes:
+            if self._fixed_classes:
+                raise ValueError(f"label {label!r} is not one of the classes {self.classes!r}")
+            if len(self.classes) == checks.MAX_CLASSES:
+                raise ValueError(f"label {label!r} would make {checks.TOO_MANY_CLASSES}")
+        return row, label, cost
+
+    def check_skip(self, row: Any, cost: Any) -> tuple[int, float | None]:
+        """Raise as `skip` would, and change nothing. Returns the plain Python values."""
+        row = checks.check_count("row", row)
+        if row >= len(self._open):
+            raise ValueError(f"row {row} is outside the pool, rows 0 to {len(self._open) - 1}")
+        if self._code[row] >= 0:
+            raise ValueError(f"row {row} is already answered")
+        if row in self._skipped:
+            raise ValueError(f"row {row} is already skipped")
+        return row, checks.check_cost(cost)
+
+    @property
+    def spent(self) -> float:
+        """The total of the known costs so far, those of skipped rows included."""
+        return self._spent
+
+    @property
+    def pending(self) -> np.ndarray:
+        """The rows asked but not yet answered, in the order asked."""
+        return np.array(list(self._pending), dtype=np.int64)
+
+    @property
+    def skipped(self) -> np.ndarray:
+        return np.array(list(self._skipped), dtype=np.int64)
+
+    @property
+    def answers(self) -> pd.DataFrame:
+        """`row, label, cost, spent` for each answer, in order. An unknown cost is NaN."""
+        rows, _, costs = self.known()
+        labels, spent = label_array(self._labels), np.array(self._totals)
+        return pd.DataFrame({"row": rows, "label": labels, "cost": costs, "spent": spent})
+
+    def known(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The answered rows, their labels as positions in `classes`, and their costs."""
+        rows = np.array(self._rows, dtype=np.int64)
+        return rows, self._code[rows].astype(np.int64), self._cost[rows]
+
+    def training_set(self) -> tuple[np.ndarray, np.ndarray]:
+        """The answered rows and their labels, as they were given."""
+        return np.array(self._rows, dtype=np.int64), label_array(self._labels)
+
+    def _next_row(self, rows: np.ndarray | None) -> int:
+        """One of `rows`, or of all open rows. Overridden where listing those would be slow."""
+        rows = np.flatnonzero(self._open) if rows is None else rows
+        row = self.choose(rows)
+        if not isinstance(row, int | np.integer) or row not in rows:
+            raise ValueError(f"choose must return one of the rows it was given, not {row!r}")
+        return int(row)
+
+    def _learn(self, row: int, code: int, cost: float) -> None:
+        """For strategies that update a structure with each answer."""
+
+    def _set_open(self, row: int, is_open: bool) -> None:
+        self._open[row] = is_open
+
+    def _close(self, row: int, cost: float | None) -> None:
+        self._pending.pop(row, None)
+        if self._open[row]:
+            self._set_open(row, False)
+        self._spent += cost or 0.0
+
+    def _open_among(self, candidates: Any) -> np.ndarray:
+        rows = checks.check_rows("candidates", candidates, len(self._open))
+        return rows[self._open[rows]]
+
+    def _any_open(self, rows: Any) -> int:
+        """A uniform draw from the open ones of `rows`, mostly without reading them all."""
+        for _ in range(16):
+            row = rows[int(self.rng.random() * len(rows))]
+            if self._open[row]:
+                return int(row)
+        rows = np.asarray(rows)
+        return int(self.rng.choice(rows[self._open[rows]]))
+
+
+def label_array(labels: list[Label]) -> np.ndarray:
+    """Labels in an array that changes none: numpy alone would turn 1 and "a" into two strings."""
+    if len({type(label) for label in labels}) == 1:
+        array = np.array(labels)
+        if array.tolist() == labels and type(array.item(0)) is type(labels[0]):
+            return array
+    return np.array(labels, dtype=object)

@@ -1,0 +1,191 @@
+"""Cost-sensitive tree sampling: choosing a query (§3.3.1) and assigning labels (§3.3.2)."""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from . import checks, equations
+from .checks import Matrix
+from .explaining import Describe, condition, node_table
+from .learner import Learner, margins
+from .nodes import COUNTS, Settings, draw
+from .sampler import Sampler, label_array
+from .tree import Tree
+
+WITHIN_LEAF = ("random", "uncertainty", "representative", "least_cost")
+LEAF_COLUMNS = ["depth", "size", "labelled", "gini", "cost", "probability", "dirty", "rule"]
+
+
+class TreeSampler(Sampler):
+    """Grows one tree on labels and costs, and asks where impurity per unit of cost is high.
+
+    `alpha` is how many labels a node needs to be trusted (Eq. 2), `beta` the weight of costs
+    against labels in a split (Eq. 5), and `gamma` the share of dirty leaves that the tree puts
+    up with. `estimator` serves `within_leaf="uncertainty"`. The four flags are other fair
+    readings of the paper; docs/method.md explains them.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        classes: Any = None,
+        *,
+        alpha: float = 2.0,
+        beta: float = 0.5,
+        gamma: float = 0.5,
+        within_leaf: str = "random",
+        estimator: Any = None,
+        random_state: Any = None,
+        weigh_by_labelled: bool = False,
+        own_cost_range: bool = False,
+        dirty_if_outscored: bool = False,
+        examine_all: bool = False,
+    ) -> None:
+        readings = weigh_by_labelled, own_cost_range, dirty_if_outscored, examine_all
+        self.settings = Settings(
+            checks.check_positive("alpha", alpha),
+            checks.check_range("beta", beta),
+            checks.check_range("gamma", gamma),
+            *map(checks.check_flag, Settings._fields[3:], readings),
+        )
+        if within_leaf not in WITHIN_LEAF:
+            raise ValueError(f"within_leaf must be one of {WITHIN_LEAF}, not {within_leaf!r}")
+        self.within_leaf, self._learner = within_leaf, Learner(estimator)
+        super().__init__(X, classes, random_state=random_state)
+        self._names = list(X.columns) if isinstance(X, pd.DataFrame) else None
+        answers = self._code, self._cost, self._open
+        self._tree = Tree(self.X, answers, len(self.classes), self.settings)
+
+    def choose(self, rows: np.ndarray) -> int:
+        return self._next_row(rows)
+
+    def _next_row(self, rows: np.ndarray | None) -> int:
+        tree = self._tree
+        leaf = tree.leaves[draw(tree.weights(rows), self.rng.random())]
+        members = tree.rows_of(leaf) if rows is None else rows[tree.leaf_of[rows] == leaf]
+        return self._any_open(self._favourites(leaf, members, self._learner))
+
+    def _favourites(self, leaf: int, members: np.ndarray, learner: Learner) -> np.ndarray:
+        """The members that `within_leaf` likes best. One open row of them is drawn at random."""
+        if self.within_leaf == "random":
+            return members
+        members, everyone = members[self._open[members]], self._tree.rows_of(leaf)
+        if self.within_leaf == "uncertainty":
+            chances = learner.chances(self, members)
+            if chances is None:
+                return members
+            scores = margins(chances)
+        elif self.within_leaf == "representative":
+            scores = _distances(self.X[members], self.X[everyone].mean(axis=0))
+        else:
+            priced = np.sort(everyone[~np.isnan(self._cost[everyone])])
+            if not len(priced):
+                return members
+            scores = _distances(self.X[members], self.X[[priced[self._cost[priced].argmin()]]])
+        return members[np.isclose(scores, scores.min(), rtol=1e-9, atol=1e-12 * scores.max())]
+
+    def _learn(self, row: int, code: int, cost: float) -> None:
+        self._tree.add(row, code, cost)
+
+    def _set_open(self, row: int, is_open: bool) -> None:
+        self._open[row] = is_open
+        self._tree.nodes["open"][self._tree.leaf_of[row]] += 1 if is_open else -1
+
+    def assigned(self, t: float) -> tuple[np.ndarray, np.ndarray]:
+        """The unanswered rows of trusted leaves with G ≤ t, and those leaves' majority labels."""
+        t, tree = checks.check_range("t", t), self._tree
+        tree.estimate()
+        trusted = equations.is_trusted(self.settings.alpha, tree.nodes["delta"])  # type: ignore[arg-type]
+        pure = trusted & (tree.nodes["gini"] <= t) & (t > 0)
+        takes_label = pure[tree.leaf_of] & (self._code < 0)
+        takes_label[self.skipped] = False
+        rows = np.flatnonzero(takes_label)
+        majority = tree.shares[:, COUNTS].argmax(axis=1)
+        return rows, label_array(self.classes)[majority[tree.leaf_of[rows]]]
+
+    def training_set(self, t: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+        """The answered rows and their labels, followed by those that the tree assigns at t."""
+        (rows, labels), (more_rows, more_labels) = super().training_set(), self.assigned(t)
+        if not len(more_rows):
+            return rows, labels
+        return np.r_[rows, more_rows], label_array(labels.tolist() + more_labels.tolist())
+
+    def nodes(self, describe: Describe | None = None) -> pd.DataFrame:
+        """Every node, parents first. `describe(column, low, high)` words a rule's conditions."""
+        return node_table(self._tree, self.classes, describe or self._describe)
+
+    def leaves(self, describe: Describe | None = None) -> pd.DataFrame:
+        """The leaves by id. Ids hold until the next rebuild."""
+        nodes = self.nodes(describe)
+        return nodes.loc[nodes["leaf"], LEAF_COLUMNS].rename_axis("leaf")
+
+    def apply(self, X: Any) -> np.ndarray:
+        """The leaf id of each row of X, which has the pool's columns."""
+        if isinstance(X, pd.DataFrame) and self._names not in (None, list(X.columns)):
+            raise ValueError(f"X has the columns {list(X.columns)}; the pool has {self._names}")
+        X, nodes = checks.check_pool(X), self._tree.nodes
+        if X.shape[1] != self.X.shape[1]:
+            raise ValueError(f"X has {X.shape[1]} columns; the pool has {self.X.shape[1]}")
+        at = np.zeros(X.shape[0], np.int64)
+        while len(rows := np.flatnonzero(nodes["left"][at])):
+            v = at[rows]
+            values = np.asarray(X[rows, nodes["column"][v]]).ravel()
+            at[rows] = nodes["left"][v] + (values > nodes["threshold"][v])
+        return at
+
+    def split_scores(self, node: int = 0) -> pd.DataFrame:
+        """`column, threshold, score` for each candidate split of a node. Lower is better."""
+        if checks.check_count("node", node) >= len(self._tree.nodes):
+            raise ValueError(f"there is no node {node}: the tree has {len(self._tree.nodes)}")
+        cells = self._tree.scored_cells(int(node))
+        return pd.DataFrame({name: cells[name] for name in ("column", "threshold", "score")})
+
+    def row_probabilities(self, candidates: Any = None) -> np.ndarray:
+        """For each row of the pool, the chance that the next `ask` draws it."""
+        tree, chances = self._tree, np.zeros(len(self._open))
+        rows = np.flatnonzero(self._open) if candidates is None else self._open_among(candidates)
+        weights = tree.weights(rows)
+        learner = copy(self._learner)  # looking must not move a warm start
+        rows = rows[np.argsort(tree.leaf_of[rows], kind="stable")]
+        groups = np.split(rows, np.searchsorted(tree.leaf_of[rows], tree.leaves[1:]))
+        for leaf, members, weight in zip(tree.leaves, groups, weights, strict=True):
+            if weight > 0:
+                favourites = self._favourites(leaf, members, learner)
+                chances[favourites] = weight / len(favourites)
+        return chances / (chances.sum() or 1)
+
+    @property
+    def rebuilds(self) -> list[int]:
+        """The numbers of answers after which the tree was rebuilt."""
+        return list(self._tree.rebuilds)
+
+    def replay(self, answers: int | None = None) -> "TreeSampler":
+        """A new sampler that has been told the first so many answers, and so has that tree."""
+        count = len(self._rows) if answers is None else checks.check_count("answers", answers)
+        past = TreeSampler(
+            self.X,
+            self.classes if self._fixed_classes else None,
+            within_leaf=self.within_leaf,
+            estimator=self._learner.estimator,
+            random_state=self.rng.bit_generator.seed_seq,
+            **self.settings._asdict(),
+        )
+        past._names = self._names
+        for row, label in zip(self._rows[:count], self._labels, strict=False):
+            past.tell(row, label, None if np.isnan(self._cost[row]) else self._cost[row])
+        return past
+
+    def _describe(self, column: int, low: float, high: float) -> str:
+        return condition(str(self._names[column]) if self._names else f"x{column}", low, high)
+
+
+def _distances(X: Matrix, point: Any) -> np.ndarray:
+    """Squared Euclidean distances from the rows of X to one point."""
+    point = (point.toarray() if sparse.issparse(point) else np.asarray(point)).ravel()
+    if sparse.issparse(X):
+        lengths = np.asarray(X.multiply(X).sum(axis=1)).ravel()
+        return np.maximum(lengths - 2 * (X @ point) + point @ point, 0)
+    return ((X - point) ** 2).sum(axis=1)
