@@ -94,6 +94,16 @@ def check_cost(cost: Any) -> float | None:
     raise ValueError(f"a cost is a finite number ≥ 0, or None when unknown, not {cost!r}")
 
 
+def check_costs(costs: Any, size: int) -> np.ndarray:
+    """A known cost for every row of a pool."""
+    costs = np.array(costs, dtype=float)
+    if costs.shape != (size,):
+        raise ValueError(f"the pool has {size} rows, but the costs have shape {costs.shape}")
+    if len(bad := np.flatnonzero(~(np.isfinite(costs) & (costs >= 0)))):
+        raise ValueError(f"the cost of row {bad[0]} is {costs[bad[0]]}, not a finite number ≥ 0")
+    return costs
+
+
 def check_range(name: str, value: Any, low: float = 0.0, high: float = 1.0) -> float:
     """A finite number from low to high, both included."""
     if not (_is_number(value) and low <= value <= high and math.isfinite(value)):

@@ -137,6 +137,11 @@ class Sampler:
         """The answered rows and their labels, as they were given."""
         return np.array(self._rows, dtype=np.int64), label_array(self._labels)
 
+    def lowest(self, rows: np.ndarray, scores: np.ndarray) -> int:
+        """The row with the lowest score. A tie is broken at random, never by the pool's order."""
+        tied = rows[scores == scores.min()]
+        return int(tied[int(self.rng.random() * len(tied))])
+
     def _next_row(self, rows: np.ndarray | None) -> int:
         """One of `rows`, or of all open rows. Overridden where listing those would be slow."""
         rows = np.flatnonzero(self._open) if rows is None else rows
@@ -156,6 +161,22 @@ class Sampler:
         if self._open[row]:
             self._set_open(row, False)
         self._spent += cost or 0.0
+
+    def _retell(self, other: "Sampler", answers: int | None) -> None:
+        """Tell another sampler the first so many of our answers."""
+        count = None if answers is None else checks.check_count("answers", answers)
+        for row, label in zip(self._rows[:count], self._labels, strict=False):
+            other.tell(row, label, None if math.isnan(self._cost[row]) else self._cost[row])
+
+    def _with_assigned(self, rows: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The answered rows and their labels, followed by these."""
+        return np.r_[self.known()[0], rows], label_array(self._labels + labels.tolist())
+
+    def _unanswered(self) -> np.ndarray:
+        """A mask of the rows that may be assigned a label: pending ones too, skipped ones not."""
+        mask = self._code < 0
+        mask[self.skipped] = False
+        return mask
 
     def _open_among(self, candidates: Any) -> np.ndarray:
         rows = checks.check_rows("candidates", candidates, len(self._open))

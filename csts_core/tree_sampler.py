@@ -100,18 +100,13 @@ class TreeSampler(Sampler):
         tree.estimate()
         trusted = equations.is_trusted(self.settings.alpha, tree.nodes["delta"])  # type: ignore[arg-type]
         pure = trusted & (tree.nodes["gini"] <= t) & (t > 0)
-        takes_label = pure[tree.leaf_of] & (self._code < 0)
-        takes_label[self.skipped] = False
-        rows = np.flatnonzero(takes_label)
+        rows = np.flatnonzero(pure[tree.leaf_of] & self._unanswered())
         majority = tree.shares[:, COUNTS].argmax(axis=1)
         return rows, label_array(self.classes)[majority[tree.leaf_of[rows]]]
 
     def training_set(self, t: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
         """The answered rows and their labels, followed by those that the tree assigns at t."""
-        (rows, labels), (more_rows, more_labels) = super().training_set(), self.assigned(t)
-        if not len(more_rows):
-            return rows, labels
-        return np.r_[rows, more_rows], label_array(labels.tolist() + more_labels.tolist())
+        return self._with_assigned(*self.assigned(t))
 
     def nodes(self, describe: Describe | None = None) -> pd.DataFrame:
         """Every node, parents first. `describe(column, low, high)` words a rule's conditions."""
@@ -164,7 +159,6 @@ class TreeSampler(Sampler):
 
     def replay(self, answers: int | None = None) -> "TreeSampler":
         """A new sampler that has been told the first so many answers, and so has that tree."""
-        count = len(self._rows) if answers is None else checks.check_count("answers", answers)
         past = TreeSampler(
             self.X,
             self.classes if self._fixed_classes else None,
@@ -174,8 +168,7 @@ class TreeSampler(Sampler):
             **self.settings._asdict(),
         )
         past._names = self._names
-        for row, label in zip(self._rows[:count], self._labels, strict=False):
-            past.tell(row, label, None if np.isnan(self._cost[row]) else self._cost[row])
+        self._retell(past, answers)
         return past
 
     def _describe(self, column: int, low: float, high: float) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..checks import check_range
+from ..checks import check_costs, check_range
 from ..sampler import Sampler
 
 
@@ -21,13 +21,9 @@ def simulate(sampler: Sampler, y: Any, costs: Any, budget: float = 0.3) -> pd.Da
     """
     budget, size = check_range("budget", budget), sampler.X.shape[0]
     labels = y.tolist() if hasattr(y, "tolist") else list(y)
-    costs = np.asarray(costs, dtype=float)
-    if len(labels) != size or costs.shape != (size,):
-        raise ValueError(
-            f"the pool has {size} rows, but there are {len(labels)} labels and {costs.size} costs"
-        )
-    if len(bad := np.flatnonzero(~(np.isfinite(costs) & (costs >= 0)))):
-        raise ValueError(f"the cost of row {bad[0]} is {costs[bad[0]]}; costs are finite and ≥ 0")
+    costs = check_costs(costs, size)
+    if len(labels) != size:
+        raise ValueError(f"the pool has {size} rows, but there are {len(labels)} labels")
     limit = allowance(costs, budget)
     while len(asked := sampler.ask()):
         row = int(asked[0])

@@ -1,0 +1,43 @@
+"""Return on investment (Haertel et al., 2008)."""
+
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+
+from ..learner import Learner, entropies
+from ..sampler import Sampler
+from .cost_tree import CostModel, CostTree, TrueCosts, above_zero
+
+
+class ReturnOnInvestment(Sampler):
+    """Asks for the highest entropy per unit of predicted cost.
+
+    `cost_model` replaces the regression tree. `true_costs` replaces it with every row's real
+    cost, which no strategy can know: the result is an upper bound, and must be shown as one.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        classes: Any = None,
+        *,
+        estimator: Any = None,
+        cost_model: CostModel | None = None,
+        true_costs: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        if cost_model is not None and true_costs is not None:
+            raise ValueError("give cost_model or true_costs, not both")
+        self.learner = Learner(estimator)
+        super().__init__(X, classes, random_state=random_state)
+        if true_costs is not None:
+            cost_model = TrueCosts(true_costs, self.X.shape[0])
+        self.cost_model = CostTree() if cost_model is None else deepcopy(cost_model)
+
+    def choose(self, rows: np.ndarray) -> int:
+        chances = self.learner.chances(self, rows)
+        if chances is None:
+            return self._any_open(rows)
+        costs = above_zero(self.cost_model.predict(self, rows))
+        return self.lowest(rows, -entropies(chances) / costs)
