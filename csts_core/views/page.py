@@ -1,6 +1,7 @@
 """Putting figures, tables, prose and source code on the page, with or without a kernel.
 
-An *item* is a figure, a DataFrame or a string of markdown. A tuple of items is a row.
+An *item* is a figure, a DataFrame or a string of markdown. A tuple of items is a row, and a list
+within a row is a column.
 """
 
 import inspect
@@ -18,6 +19,7 @@ from csts_core.views.figure import LiveFigure, asset, load_library, themed, to_j
 from csts_core.views.theme import escape
 
 Item = Any
+_GROUPS = {tuple: "csts-row", list: "csts-column"}
 _markdown = mistune.create_markdown(escape=False, plugins=["table"])
 
 
@@ -32,7 +34,7 @@ def is_text(item: Item) -> bool:
 
 def flatten(items: Sequence[Item]) -> Iterator[Item]:
     for item in items:
-        yield from item if isinstance(item, tuple) else [item]
+        yield from flatten(item) if type(item) in _GROUPS else [item]
 
 
 def to_html(item: str | pd.DataFrame) -> str:
@@ -50,8 +52,8 @@ def to_html(item: str | pd.DataFrame) -> str:
 
 def to_widget(item: Item) -> widgets.Widget:
     load_library()
-    if isinstance(item, tuple):
-        return widgets.Box([to_widget(part) for part in item]).add_class("csts-row")
+    if type(item) in _GROUPS:
+        return widgets.Box([to_widget(part) for part in item]).add_class(_GROUPS[type(item)])
     return widgets.HTML(to_html(item)) if is_text(item) else LiveFigure(item)
 
 
@@ -59,8 +61,8 @@ def static_html(frames: dict[str, Sequence[Item]], header: str = "") -> str:
     """Items as HTML that needs only plotly.js. A range input in `header` picks the frame."""
 
     def slot(item: Item) -> str:
-        if isinstance(item, tuple):
-            return f'<div class="csts-row">{"".join(map(slot, item))}</div>'
+        if type(item) in _GROUPS:
+            return f'<div class="{_GROUPS[type(item)]}">{"".join(map(slot, item))}</div>'
         return '<div class="csts-slot"></div>'
 
     content = [

@@ -27,7 +27,7 @@ class Panel(widgets.VBox):
         self._held = False
         self.items = self._draw()
         views = [to_widget(item) for item in self.items]
-        self._slots = [slot for view in views for slot in getattr(view, "children", [view])]
+        self._slots = [slot for view in views for slot in _slots(view)]
         self.figures = [slot for slot in self._slots if isinstance(slot, LiveFigure)]
         super().__init__([control_grid(controls.values()), self.error, *views])
         self.add_class("csts-panel")
@@ -119,3 +119,9 @@ class Panel(widgets.VBox):
             )
         note = f"Drawn with {', '.join(fixed)}. Run the notebook to change that." if fixed else ""
         return static_html(frames, f'<p class="csts-help">{note}</p>{player}')
+
+
+def _slots(view: widgets.Widget) -> list[widgets.Widget]:
+    if not isinstance(view, widgets.Box):
+        return [view]
+    return [slot for child in view.children for slot in _slots(child)]

@@ -26,6 +26,8 @@ async function plot(Plotly, element, { data, layout, frames, config }, report = 
   element.style.height = `${layout.height}px`;
   element.querySelector(".csts-outline")?.remove();
   layout = { ...layout, width: element.clientWidth || 700 };
+  for (const trace of data.filter(({ meta }) => meta === "notes"))
+    trace.hovertext = trace.customdata.map((key) => layout.meta.notes[key]);
   await Plotly.react(element, { data, layout, frames, config });
   if (!first) return;
   element.on("plotly_click", ({ points }) => report("click", points[0]));

@@ -40,6 +40,13 @@ STRATEGIES = {
     "thrift": ("#10b5a0", "solid"),
 }
 
+# Leaves in a projection, where there are no rectangles to tell them apart.
+# Adapted from Paul Tol's colour-blind safe schemes.
+LEAVES = (
+    *("#cc6677", "#44aa99", "#c9b44f", "#7a70d6", "#77aadd"),
+    *("#aa4499", "#999933", "#ee8866", "#2f9152", "#f0a0b4"),
+)
+
 QUANTITIES = {"probability": "#9459e0", "cost": "#14a38b", "impurity": "#b0803c"}
 
 _AXIS = {
@@ -83,6 +90,10 @@ def class_colour(index: int) -> str:
 
 def class_symbol(index: int) -> str:
     return SYMBOLS[index % len(SYMBOLS)]
+
+
+def leaf_colour(leaf: int) -> str:
+    return LEAVES[leaf % len(LEAVES)]
 
 
 def strategy_line(name: str) -> dict[str, Any]:

@@ -1,0 +1,190 @@
+"""The playground: every control and every picture, on one screen."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import ipywidgets as widgets
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from csts_core.strategies import STRATEGIES
+from csts_core.study.costs import COSTS
+from csts_core.study.datasets import BUNDLED, GENERATED
+from csts_core.tree_sampler import WITHIN_LEAF
+from csts_core.views import playground_runs as runs
+from csts_core.views import theme
+from csts_core.views.controls import Stepper, picker, standard, with_help
+from csts_core.views.curves import learning_curves
+from csts_core.views.linked import BELOW, LEGEND, heading
+from csts_core.views.page import Item
+from csts_core.views.panel import Panel
+from csts_core.views.parameters import one_of
+from csts_core.views.partition import SHADES
+from csts_core.views.tree import TreeView
+
+RIVALS = ("none", *(name for name in STRATEGIES if name not in ("csts", "random")))
+RULES = {"within_leaf": one_of(WITHIN_LEAF), "rival": one_of(RIVALS)}
+MANY_SEEDS = 20
+
+
+class Playground(Panel):
+    """`results()` gives its tables and figures as they now stand."""
+
+    def __init__(
+        self,
+        dataset: str,
+        cost: str | None,
+        budget: float,
+        seed: int,
+        repeats: int,
+        rival: str,
+        *,
+        alpha: float,
+        beta: float,
+        gamma: float,
+        t: float,
+        within_leaf: str,
+    ) -> None:
+        cost = runs.data_of(dataset, cost).cost_name
+        datasets = dict.fromkeys([*GENERATED, *BUNDLED, dataset])
+        costs = dict.fromkeys([*COSTS, cost])
+        self._run: runs.Run | None = None
+        self._averaged: tuple[dict[str, Any], int] = {}, 1  # for which settings, how many seeds
+        super().__init__(
+            self._picture,
+            dataset=picker("data", dataset, list(datasets), "drawn shapes, then real data"),
+            cost=picker("cost", cost, list(costs), "what makes a row dear to label"),
+            within_leaf=picker("in a leaf", within_leaf, WITHIN_LEAF, "which of its rows to ask"),
+            shade=picker("shade", "probability", list(SHADES), "what the leaves are tinted by"),
+            alpha=standard("alpha", alpha),
+            beta=standard("beta", beta),
+            gamma=standard("gamma", gamma),
+            t=standard("t", t),
+            budget=standard("budget", budget),
+            seed=standard("seed", seed),
+            rival=picker("rival", rival, RIVALS, "one more curve to compare with"),
+            query=Stepper("query", 0, 0, 0, "play the run, or step through it", interval=250),
+        )
+        seeds = repeats if repeats > 1 else MANY_SEEDS
+        self.button = widgets.Button(
+            description=f"Average {seeds} seeds", tooltip="one seed's curve is noisy"
+        )
+        self.button.on_click(lambda _: self.average(seeds))
+        self.add_class("csts-playground")
+        grid = self.children[0]
+        grid.children = [*grid.children[:-1], with_help(self.button), grid.children[-1]]
+        if repeats > 1:
+            self.average(repeats)
+
+    def average(self, repeats: int) -> None:
+        """Show the mean curves over this many seeds, until a setting changes."""
+        label, settings = self.button.description, self._settings(self.values)
+        try:
+            with self.reporting():
+                for done in range(repeats):
+                    self.button.description = f"Seed {done + 1} of {repeats}…"
+                    _curves(settings, [settings["seed"] + done])
+        finally:
+            self.button.description = label
+        self._averaged = settings, repeats
+        self.refresh()
+
+    def results(self) -> dict[str, Item]:
+        assert self._run is not None
+        pool, view = runs.parts_of(self._run.split)[0], self.view
+        rows, labels = view.sampler.assigned(self.values["t"])
+
+        def per_leaf(rows: np.ndarray) -> np.ndarray:
+            return np.bincount(view.leaf_of[rows], minlength=len(view.nodes))[leaves.index]
+
+        leaves = view.sampler.leaves(pool.describe)
+        leaves["true_cost"] = view.true_costs(pool.costs)
+        leaves["assigned"] = per_leaf(rows)
+        leaves["assigned_wrong"] = per_leaf(rows[pool.y[rows] != labels])
+        queries = view.sampler.answers
+        queries["dataset_row"] = pool.rows[queries["row"]]
+        names = ("partition", "tree", "leaf_bars", "accuracy")
+        figures = {name: live.figure for name, live in zip(names, self.figures, strict=True)}
+        return {"queries": queries, "leaves": leaves, "curve": self.curves, **figures}
+
+    @staticmethod
+    def _settings(values: dict[str, Any]) -> dict[str, Any]:
+        """The values that decide the curves."""
+        return {name: value for name, value in values.items() if name not in ("query", "shade")}
+
+    def _picture(self, query: int, shade: str, **settings: Any) -> list[Item]:
+        run, t = _csts_run(settings, settings["seed"]), settings["t"]
+        sampler, pool = runs.sampler_of(run), runs.parts_of(run.split)[0]
+        asked = len(sampler.known()[0])
+        if run != self._run:
+            stepper = self.controls["query"]
+            query = asked if query == stepper.max else min(query, asked)
+            self._run, stepper.max, stepper.value = run, asked, query
+        now = sampler if query == asked else sampler.replay(query)
+        self.view = view = TreeView(now, runs.plane_of(run.split))
+        repeats = self._averaged[1] if self._averaged[0] == settings else 1
+        self.curves = _curves(settings, range(run.split.seed, run.split.seed + repeats))
+        spent = now.spent / (pool.costs.sum() or 1)
+        rows, labels = now.assigned(t)
+        summary = (
+            f"**{query}** of {len(pool):,} rows bought, for {spent:.1%} of their total cost. "
+            f"The tree labels **{len(rows)}** more, {np.sum(pool.y[rows] != labels)} of them "
+            f"wrongly.\n\n{_verdict(self.curves)}\n\n"
+            f"<small>Curves: logistic regression with C fixed at {runs.C:g}, "
+            f"at {runs.BUDGETS} budgets.</small>"
+        )
+        return [
+            (
+                view.partition(shade, t, pool.y, height=440),
+                [view.diagram(height=220), view.leaf_bars(pool.costs, height=220)],
+                [_accuracy(self.curves, spent), summary],
+            )
+        ]
+
+
+def _csts_run(settings: dict[str, Any], seed: int) -> runs.Run:
+    split = runs.Split(settings["dataset"], settings["cost"], seed)
+    parameters = tuple((name, settings[name]) for name in ("alpha", "beta", "gamma", "within_leaf"))
+    return runs.Run(split, settings["budget"], "csts", parameters)
+
+
+def _curves(settings: dict[str, Any], seeds: Sequence[int]) -> pd.DataFrame:
+    others = ["random"] if settings["rival"] == "none" else ["random", settings["rival"]]
+    curves = []
+    for seed in seeds:
+        run = _csts_run(settings, seed)
+        curves.append(runs.curve_of(run, settings["t"]))
+        curves += [runs.curve_of(runs.Run(run.split, run.budget, name), 0.0) for name in others]
+    return pd.concat(curves, ignore_index=True)
+
+
+def _verdict(curves: pd.DataFrame) -> str:
+    means = curves.groupby(["strategy", "seed"], sort=False)["accuracy"].mean()
+    names = means.index.unique("strategy")
+    if len(means) == len(names):
+        scores = ", ".join(f"{name} {score:.1%}" for (name, _), score in means.items())
+        return f"Mean height of the curve: {scores}. That is one seed: average before you judge."
+    gains = []
+    for name in names[1:]:
+        gain = 100 * (means["csts"] - means[name])
+        half = stdtrit(len(gain) - 1, 0.975) * gain.sem()
+        gains.append(f"**{gain.mean():+.1f} ± {half:.1f}** points against {name}")
+    return f"Over {len(gain)} seeds, csts averages {' and '.join(gains)} (paired, 95% interval)."
+
+
+def _accuracy(curves: pd.DataFrame, spent: float) -> dict[str, Any]:
+    now = {"type": "line", "x0": spent, "x1": spent, "yref": "paper", "y0": 0, "y1": 1}
+    figure = learning_curves(
+        curves,
+        height=270,
+        title=heading("What it buys"),
+        margin={"l": 45, "r": 12, "t": 24, "b": 36},
+        legend=LEGEND | BELOW,
+        shapes=[now | {"line": {"color": theme.MUTED, "width": 1}}],
+    )
+    # Whole tenths up to 100%: an axis that fitted the curves would blow their noise up.
+    lowest = curves.groupby(["strategy", "budget"])["accuracy"].mean().min()
+    figure["layout"]["yaxis"]["range"] = [max(0, np.floor(10 * lowest - 0.1) / 10), 1.005]
+    figure["layout"]["xaxis"] |= {"range": [0, 1.03 * curves["budget"].max()], "nticks": 6}
+    return figure

@@ -1,0 +1,30 @@
+# From a clone: conda env create -f environment.yml && conda activate csts && csts lab .
+name: csts
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - anywidget>=0.9
+  - charset-normalizer>=3.3
+  - filelock>=3.13
+  - ipywidgets>=8.1
+  - jinja2>=3.1.5
+  - joblib>=1.4
+  - jupyterlab>=4.2
+  - mistune>=3
+  - numba>=0.61
+  - numpy>=2.0
+  - openpyxl>=3.1
+  - pandas>=2.3
+  - papermill>=2.6
+  - platformdirs>=4
+  - plotly>=6
+  - pyarrow>=16
+  - scikit-learn>=1.6
+  - scipy>=1.13
+  - threadpoolctl>=3.5
+  - tqdm>=4.66
+  - pip
+  - pip:
+      - --editable .
