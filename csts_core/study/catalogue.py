@@ -11,15 +11,15 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import fetch_openml
 
+from csts_core.resources import DATA
+
 ADULT_TEST_ROWS = 16_281
 
 
 def catalogue() -> pd.DataFrame:
     """The sets by name, with their shape, OpenML id and credit."""
     types = {"openml_id": "Int64", "coded_categories": "string"}
-    return pd.read_csv(
-        Path(__file__).parents[2] / "data" / "catalogue.csv", index_col="name", dtype=types
-    )
+    return pd.read_csv(DATA / "catalogue.csv", index_col="name", dtype=types)
 
 
 def read_public_set(name: str) -> pd.DataFrame:

@@ -5,12 +5,15 @@ from __future__ import annotations
 import copy
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from csts_core.study.encoding import Encoder
+
+if TYPE_CHECKING:
+    from csts_core.study.from_table import Reading
 
 TEST_SHARE = 0.2
 
@@ -21,6 +24,8 @@ class Dataset:
     `X` is the table encoded and scaled, and `text` names its free-text columns. A part made by
     `split` or `sample` keeps the whole set's `classes`, and `rows` gives its positions there.
     """
+
+    reading: Reading | None = None  # what `from_table` read, and what it left out
 
     def __init__(
         self,
@@ -34,13 +39,43 @@ class Dataset:
     ) -> None:
         self.name, self.cost_name, self.text = name, cost_name, tuple(text)
         self.table = pd.DataFrame(table).rename(columns=str).reset_index(drop=True)
-        self.y = pd.Series(y).to_numpy(copy=True)
+        # Left to infer, pandas would turn None, a missing label, into NaN.
+        self.y = pd.Series(y, dtype=object if np.any(pd.isna(y)) else None).to_numpy(copy=True)
         if len(self.y) != len(self.table):
             raise ValueError(f"There are {len(self.y)} labels for {len(self.table)} rows.")
         self.costs = _checked_costs(costs, len(self.table))
         self.rows = np.arange(len(self.table))
         labels = pd.Series(self.y).dropna().drop_duplicates().tolist()
         self.classes = sorted(labels, key=lambda label: (isinstance(label, str), label))
+
+    @staticmethod
+    def from_table(
+        path_or_frame: Any,
+        label: str | None = "label",
+        cost: str | None = "seconds",
+        text: str | Sequence[str] | None = None,
+        *,
+        keep_unlabelled: bool = False,
+        encoding: str | None = None,
+        sheet: str | None = None,
+        decimal: str | None = None,
+        dayfirst: bool | None = None,
+    ) -> Dataset:
+        """A data set from a DataFrame, or from a file that `read_table` reads with these options.
+
+        `label`, `cost` and `text` name columns. `cost=None` makes every row cost 1, and
+        `text=None` finds the free text by itself. Ids and rows with no label or no cost are left
+        out, and `reading` says so. With `keep_unlabelled`, every row stays in its place, with None
+        for a missing label and NaN for a missing cost: a pool to label.
+        """
+        from csts_core.study.files import open_table
+        from csts_core.study.from_table import dataset_from, warn
+        from csts_core.study.tables import TableReader
+
+        reader = TableReader(open_table(path_or_frame, encoding, sheet), decimal, dayfirst)
+        data = dataset_from(reader, label, cost, text, keep_unlabelled)
+        warn(data.reading)
+        return data
 
     def __len__(self) -> int:
         return len(self.y)

@@ -16,18 +16,21 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 MAX_CATEGORIES = 60  # a column's rarer values share one feature
+MEASURES = ("number", "duration", "date")
 EPOCH = pd.Timestamp("1970-01-01")
 SECOND = pd.Timedelta(seconds=1)
 
 
 def column_kinds(table: pd.DataFrame, text: Sequence[str] = ()) -> dict[str, str]:
-    """Each column's kind: number, date, category or text."""
+    """Each column's kind: number, duration, date, category or text."""
 
     def kind(name: str, dtype: Any) -> str:
         if name in text:
             return "text"
         if types.is_datetime64_any_dtype(dtype):
             return "date"
+        if types.is_timedelta64_dtype(dtype):
+            return "duration"
         is_number = types.is_numeric_dtype(dtype) and not types.is_bool_dtype(dtype)
         return "number" if is_number else "category"
 
@@ -43,7 +46,7 @@ class Encoder:
 
     def __init__(self, table: pd.DataFrame, text: Sequence[str] = ()) -> None:
         self.kinds = column_kinds(table, text)
-        self.numbers = [name for name, kind in self.kinds.items() if kind in ("number", "date")]
+        self.numbers = [name for name, kind in self.kinds.items() if kind in MEASURES]
         self.categories = [name for name, kind in self.kinds.items() if kind == "category"]
         self.vocabularies: dict[str, CountVectorizer] = {}
         # One (column, category or word) for each feature. None stands for the rare categories.
@@ -84,6 +87,8 @@ class Encoder:
             column = table[name]
             if self.kinds[name] == "date":
                 column = (column.dt.tz_localize(None) - EPOCH.as_unit("s")) / SECOND
+            elif self.kinds[name] == "duration":
+                column = column / SECOND
             return column.to_numpy(dtype=float, na_value=np.nan)
 
         return np.column_stack([as_floats(name) for name in self.numbers])
@@ -156,7 +161,14 @@ class Encoder:
             return str(moment).removesuffix(" 00:00:00")
         rounded = [math.floor(exact)] if whole else []
         rounded += [float(f"{exact:.{digits}g}") for digits in range(3, 16)]
-        return f"{next((x for x in rounded if below <= x < above), below):.15g}"
+        short = next((x for x in rounded if below <= x < above), below)
+        if self.kinds[self.numbers[column]] == "duration" and short >= 0:
+            minutes, seconds = divmod(short, 60)
+            hours = (
+                f"{minutes // 60:.0f}:{minutes % 60:02.0f}" if minutes >= 60 else f"{minutes:.0f}"
+            )
+            return f"{hours}:{'0' * (seconds < 10)}{round(seconds, 6):g}"
+        return f"{short:.15g}"
 
 
 def _strings(cells: pd.DataFrame | pd.Series) -> np.ndarray:
