@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import numpy as np
+from scipy.special import stdtrit
+
 from csts_core.views import theme
 
 Part = dict[str, Any]  # a figure, a trace or a piece of layout, as plotly reads it
@@ -30,3 +33,20 @@ def points(x: Any, y: Any, name: str, **marker: Any) -> Part:
     """Markers, which the legend lists if they have a name."""
     shown = {"name": name, "showlegend": bool(name)}
     return {"type": "scatter", "mode": "markers", "x": x, "y": y, "marker": marker, **shown}
+
+
+def level(y: float, text: str = "", **label: Any) -> Part:
+    """A dotted line across a figure, for its layout's `shapes`."""
+    words = {"text": text, "textposition": "end", "yanchor": "bottom", "font": {"size": 11}}
+    ends = {"xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y}
+    style = {"color": theme.MUTED, "dash": "dot", "width": 1.5}
+    return {"type": "line", **ends, "line": style, "label": words | label}
+
+
+def plus_minus(values: Any, form: str = "+.1f") -> str:
+    """The mean of repeats, with half the width of its 95% t interval if there are several."""
+    mean, n = format(np.mean(values), form), len(values)
+    if n < 2:
+        return mean
+    half = stdtrit(n - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(n)
+    return f"{mean} ± {half:{form.lstrip('+')}}"
