@@ -1,1 +1,1 @@
-"""Labelling for real: the answer log and the session around a sampler."""
+"""Labelling for real: the answer log, the session on it, and the desk that a person works at."""

@@ -1,0 +1,194 @@
+// The browser's half of the labelling widget. clock.js is put before it.
+// Whatever comes from the user's file goes in as textContent, never as HTML.
+
+const CLASS_KEYS = "1234567890abcdefghijklmopqrtvwxyz";
+const TOO_SOON_MS = 250; // no one reads an item this fast, so it is the same press again
+const DOUBLE_CLICK_MS = 500;
+const PAGE = `
+  <div class="csts-desk-budget"><progress></progress><span data-part="spent"></span></div>
+  <div class="csts-desk-buttons" data-part="classes"></div>
+  <div class="csts-desk-buttons csts-desk-tools">
+    <button data-act="pause"><kbd>space</kbd><span data-part="pause"></span></button>
+    <button data-act="skip"><kbd>s</kbd>Skip</button>
+    <button data-act="undo"><kbd>u</kbd>Undo</button>
+    <input placeholder="n: new class" aria-label="Name of a new class" maxlength="200">
+    <button data-act="add">Add class</button>
+    <span data-part="last"></span><span data-part="clock" role="timer"></span>
+  </div>
+  <div class="csts-error" role="alert" data-part="error"></div>
+  <div class="csts-desk-card">
+    <div data-part="item" aria-live="polite"></div>
+    <div class="csts-desk-cover"><p data-part="notice"></p><button data-act="go"></button></div>
+  </div>`;
+
+function make(tag, text, ...children) {
+  const element = document.createElement(tag);
+  element.append(text, ...children);
+  return element;
+}
+
+function render({ model, el }) {
+  el.innerHTML = PAGE;
+  el.classList.add("csts-desk-front", "mathjax_ignore", "tex2jax_ignore");
+  el.tabIndex = 0;
+  el.dataset.lmSuppressShortcuts = "true"; // or JupyterLab would take 1 to mean "make a heading"
+  const part = (name) => el.querySelector(`[data-part=${name}]`);
+  const button = (name) => el.querySelector(`[data-act=${name}]`);
+  const input = el.querySelector("input");
+  const clock = new Clock(model.get("idle_seconds"));
+  const pressed = {};
+  let state = {};
+  let sent = null; // when the request went out that the kernel has yet to answer
+  let begun = false;
+
+  const isOpen = () => state.row !== null && !state.over;
+  const desk = () => el.closest(".csts-desk") ?? el; // with the tree and the user's own display
+
+  function request(action, more) {
+    if (sent !== null) return;
+    sent = performance.now();
+    model.send({ action, turn: state.turn, seconds: +clock.seconds.toFixed(3), ...more });
+  }
+
+  const actions = {
+    answer: (index) => isOpen() && clock.check() && request("answer", { index }),
+    skip: () => isOpen() && clock.check() && request("skip"),
+    undo: () => state.last && request("undo"),
+    pause: () => (clock.check() ? clock.pause() : actions.go()),
+    go() {
+      if (state.over) request("extend");
+      if (state.classes.length) clock.resume();
+      begun = true;
+    },
+    add() {
+      if (!input.value.trim()) return input.focus();
+      request("add_class", { name: input.value });
+      input.value = "";
+      actions.go();
+    },
+  };
+
+  function act(name, index, clicks = 0) {
+    const kind = { skip: "answer", go: "pause" }[name] ?? name;
+    const since = performance.now() - (pressed[kind] ?? -Infinity);
+    if (since < (clicks > 1 ? DOUBLE_CLICK_MS : kind === "undo" ? 0 : TOO_SOON_MS)) return;
+    pressed[kind] = performance.now();
+    el.focus({ preventScroll: true });
+    actions[name](index);
+    paint();
+  }
+
+  function onKey(event) {
+    event.stopPropagation();
+    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+    if (event.target === input) {
+      if (event.key === "Enter") act("add");
+      if (event.key === "Escape") el.focus();
+      return;
+    }
+    // A digit counts by its place, since some keyboards need Shift to type one.
+    const key = event.code.match(/^Digit(\d)$/)?.[1] ?? event.key.toLowerCase();
+    const index = [...CLASS_KEYS].slice(0, state.classes.length).indexOf(key);
+    const name = index >= 0 ? "answer" : { " ": "pause", s: "skip", u: "undo", n: "add" }[key];
+    if (!name) return;
+    event.preventDefault();
+    if (!event.repeat) act(name, index);
+  }
+
+  function onState() {
+    const before = state;
+    state = model.get("state");
+    sent = null;
+    if (JSON.stringify(state.classes) !== JSON.stringify(before.classes)) drawClasses();
+    if (state.row !== before.row || state.over !== before.over) {
+      const fields = state.fields.map(([name, value]) =>
+        make("div", make("dt", name), make("dd", value)),
+      );
+      const texts = state.texts.map(([name, text]) =>
+        make("div", state.texts.length > 1 ? make("dt", name) : "", make("p", text)),
+      );
+      part("item").replaceChildren(...texts, make("dl", "", ...fields));
+      part("item").scrollTop = 0;
+      clock.reset();
+    }
+    if (!isOpen()) clock.pause();
+    el.dataset.row = state.row;
+    Object.assign(el.querySelector("progress"), { max: 1, value: state.share });
+    part("spent").textContent = state.spent;
+    part("last").textContent = part("last").title = state.last;
+    paint();
+  }
+
+  function drawClasses() {
+    const buttons = state.classes.map(([name, colour], index) => {
+      const one = make("button", CLASS_KEYS[index] ? make("kbd", CLASS_KEYS[index]) : "", name);
+      Object.assign(one.dataset, { act: "answer", index });
+      one.style.setProperty("--colour", colour);
+      return one;
+    });
+    part("classes").replaceChildren(...buttons);
+  }
+
+  // What stands in the item's place while the clock is stopped, and the button under it.
+  function cover() {
+    if (state.row === null) return ["Every item is done.", ""];
+    if (state.over) return ["The budget is spent.", state.extension];
+    if (!state.classes.length) return ["Name your classes in the box above.", ""];
+    if (clock.state === "idle") {
+      const away = `Paused after ${clock.idleSeconds} s without a key or the mouse.`;
+      return [`${away} This item's clock will start again from 0.`, "Resume"];
+    }
+    if (begun) return ["Paused. The clock stands still.", "Resume"];
+    return ["The clock runs while an item is on show.", "Start"];
+  }
+
+  function paint() {
+    const running = clock.check() && isOpen();
+    const [notice, go] = running ? ["", ""] : cover();
+    const silent = sent !== null && performance.now() - sent > 3000;
+    const texts = [
+      [part("notice"), notice],
+      [button("go"), go],
+      [part("pause"), running ? "Pause" : "Go"],
+      [part("clock"), `${Math.floor(clock.seconds)} s`],
+      [part("error"), silent ? "Waiting for the kernel. If it was restarted, run the cells again." : state.error],
+    ];
+    for (const [element, text] of texts) if (element.textContent !== text) element.textContent = text;
+    for (const box of [el, desk()]) box.classList.toggle("csts-desk-stopped", !running);
+    for (const one of [...part("classes").children, button("skip")]) one.disabled = !running;
+    button("undo").disabled = !state.last;
+  }
+
+  const listening = new AbortController();
+  const on = (target, kind, handler) =>
+    target.addEventListener(kind, handler, { signal: listening.signal, capture: target === document });
+  const pause = () => (clock.pause(), paint());
+  on(el, "keydown", onKey);
+  on(el, "click", ({ target, detail }) => {
+    const { act: name, index } = target.closest("button")?.dataset ?? {};
+    if (name) act(name, Number(index), detail);
+  });
+  on(input, "focus", pause);
+  on(document, "visibilitychange", pause);
+  for (const kind of ["pointermove", "pointerdown", "keydown", "wheel", "timeupdate"]) {
+    on(document, kind, ({ target }) => {
+      if (desk().contains(target)) clock.touch(); // a recording that plays counts too
+      else if (kind === "pointerdown" && !target.contains(el)) pause(); // at work elsewhere
+    });
+  }
+  // A click on the tree, or on the user's own display, must not hand the keys to JupyterLab.
+  on(document, "pointerup", ({ target }) => {
+    const takesKeys = target.closest?.("input, textarea, select, button");
+    if (desk().contains(target) && !el.contains(target) && !takesKeys) el.focus({ preventScroll: true });
+  });
+  const ticking = setInterval(paint, 250);
+  model.on("change:state", onState);
+  onState();
+  return () => {
+    listening.abort();
+    clearInterval(ticking);
+    model.off("change:state", onState);
+  };
+}
+
+export default { render };
