@@ -15,9 +15,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # numba notices an edit only in a function's own file. Naming the folder after all the
 # compiled sources makes an edit of equations.py take effect too.
-_SOURCES = ("equations", "columns", "nodes", "splits", "logistic")
+_SOURCES = ("equations", "columns", "nodes", "splits", "logistic", "strategies/regression_tree")
 _DIGEST = hashlib.sha256(
-    b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in _SOURCES)
+    b"".join((Path(__file__).parent / f"{name}.py").read_bytes() for name in _SOURCES)
     + f"{numba.__version__} {sys.version}".encode()
 ).hexdigest()[:16]
 CACHE = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_dir("csts"), f"compiled-{_DIGEST}")

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from .checks import Matrix
 from .logistic import Logistic
@@ -31,7 +31,7 @@ def stratified_folds(codes: np.ndarray) -> list[Fold]:
 
 def tune_C(X: Matrix, codes: np.ndarray) -> float:
     """The C that gets most held-out answers right. A tie goes to the one nearest 1."""
-    X, right = sparse.csr_matrix(X), dict.fromkeys(C_VALUES, 0)
+    right = dict.fromkeys(C_VALUES, 0)
     for train, held in stratified_folds(codes):
         X_train, X_held, model = X[train], X[held], None
         for C in C_VALUES:
@@ -59,10 +59,10 @@ def check_estimator(estimator: Any) -> Any:
 
 def fit(estimator: Any, X: Matrix, codes: np.ndarray, seed: int = 0) -> Any:
     """A fitted copy of a classifier. Seeds that its owner left open are set, so runs repeat."""
-    if isinstance(estimator, Logistic) or len(np.unique(codes)) < 2:
-        return (check_estimator(estimator) if isinstance(estimator, Logistic) else Logistic()).fit(
-            X, codes
-        )
+    if isinstance(estimator, Logistic):
+        return Logistic(estimator.C, estimator.tol).fit(X, codes)
+    if (codes == codes[0]).all():
+        return Logistic().fit(X, codes)  # it predicts the one class, which others refuse to do
     model = check_estimator(estimator)
     unset = [k for k, v in model.get_params().items() if k.endswith("random_state") and v is None]
     return model.set_params(**dict.fromkeys(unset, seed)).fit(X, codes)
@@ -98,21 +98,18 @@ class Learner:
         self.model: Any = None
         self._fitted_on = self._tuned_on = 0
         self._C = 1.0
-        self._X: Matrix = None
 
     def chances(self, sampler: Sampler, rows: np.ndarray) -> np.ndarray | None:
         """The rows' chances of each class seen, or None while no model can be fitted."""
         answered, codes, _ = sampler.known()
         if not len(codes) or (codes == codes[0]).all():
             return None
-        if self._X is None:
-            self._X = sampler.X if self.estimator is not None else compact(sampler.X)
         try:
             if len(codes) != self._fitted_on:
-                self.model, self._fitted_on = self._fit(self._X[answered], codes), len(codes)
-            if 2 * len(rows) > self._X.shape[0]:  # cheaper than copying most of the pool
-                return class_chances(self.model, self._X)[rows]
-            return class_chances(self.model, self._X[rows])
+                self.model, self._fitted_on = self._fit(sampler.X[answered], codes), len(codes)
+            if 2 * len(rows) > sampler.X.shape[0]:  # cheaper than copying most of the pool
+                return class_chances(self.model, sampler.X)[rows]
+            return class_chances(self.model, sampler.X[rows])
         except ValueError:
             if too_few_for(codes):
                 return None
@@ -133,10 +130,3 @@ def too_few_for(codes: np.ndarray) -> bool:
     """
     counts = np.bincount(codes)
     return len(codes) < 30 or (len(codes) < 300 and counts[counts > 0].min() < 5)
-
-
-def compact(X: Matrix) -> Matrix:
-    """X as CSR when most of it is 0, as with one-hot columns: fits and predictions are faster."""
-    if not sparse.issparse(X) and 2 * np.count_nonzero(X) < X.size:
-        return sparse.csr_matrix(X)
-    return X

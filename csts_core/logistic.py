@@ -31,10 +31,7 @@ class Logistic:
             start._weights.copy() if start and warm else np.zeros((X.shape[1] + 1, K))
         )
         if len(self.classes_) > 1:
-            X = X if isinstance(X, sparse.csr_matrix) else sparse.csr_matrix(X)
-            rows = X.indptr.view(f"u{X.indptr.itemsize}"), X.indices.view(f"u{X.indices.itemsize}")
-            problem = (*rows, X.data.astype(float, copy=False), codes, 1 / self.C)
-            _minimise(problem, self._weights.reshape(-1), K, self.tol)
+            _minimise((*_arrays(X), codes, 1 / self.C), self._weights.reshape(-1), K, self.tol)
         self.coef_, self.intercept_ = self._weights[:-1].T, self._weights[-1]
         return self
 
@@ -56,57 +53,71 @@ class Logistic:
         return self.classes_[scores.argmax(axis=1) if scores.ndim > 1 else (scores > 0) * 1]
 
 
+def _arrays(X: Matrix) -> tuple[np.ndarray, ...]:
+    """A dense matrix and CSR's three arrays, of which one or the other is empty."""
+    if not sparse.issparse(X):
+        return np.require(X, float, "CW"), np.empty(0, "u4"), np.empty(0, "u4"), np.empty(0)
+    X = X.tocsr()
+    return np.empty((0, 0)), X.indptr.astype("u4"), X.indices.astype("u4"), X.data.astype(float)
+
+
 @compiled
 def _loss(problem: Any, w: np.ndarray, K: int, gradient: np.ndarray) -> float:
     """The mean penalised log loss. w holds K weights for each column, and then K intercepts."""
-    indptr, indices, data, codes, penalty = problem
-    last, loss, z = len(w) - K, 0.0, np.empty(K)
-    W, G = w.reshape(-1, K), gradient.reshape(-1, K)
-    for j in range(len(w)):
-        gradient[j] = penalty * w[j] if j < last else 0.0
-        loss += gradient[j] * w[j] / 2
-    for i in range(len(codes)):
-        cells = range(indptr[i], indptr[i + 1])
-        if K == 1:
-            score, sign = w[last], 2 * codes[i] - 1
-            for c in cells:
-                score += data[c] * w[indices[c]]
-            odds = math.exp(-abs(score))
-            loss += math.log(1 + odds) + max(-sign * score, 0.0)
-            error = (1.0 if score > 0 else odds) / (1 + odds) - codes[i]
-            for c in cells:
-                gradient[indices[c]] += data[c] * error
-            gradient[last] += error
-            continue
-        top, total = -np.inf, 0.0
+    X, indptr, indices, data, codes, penalty = problem
+    W, G, n = w.reshape(-1, K), gradient.reshape(-1, K), len(codes)
+    last, Z = len(W) - 1, np.empty((n, K))
+    if len(X):
+        np.dot(X, W[:last], Z) if K > 1 else np.dot(X, w[:last], Z.reshape(n))
+    for i in range(len(indptr) - 1):
         for k in range(K):
-            score = w[last + k]
-            for c in cells:
+            score = 0.0
+            for c in range(indptr[i], indptr[i + 1]):
                 score += data[c] * W[indices[c], k]
-            z[k], top = score, max(top, score)
-        loss += top - z[codes[i]]
+            Z[i, k] = score
+    gradient.fill(0.0)
+    loss = _scores_to_errors(Z, W[last], codes, G[last])
+    if len(X):
+        np.dot(X.T, Z, G[:last]) if K > 1 else np.dot(X.T, Z.reshape(n), gradient[:last])
+    for i in range(len(indptr) - 1):
         for k in range(K):
-            z[k] = math.exp(z[k] - top)
-            total += z[k]
-        loss += math.log(total)
-        for k in range(K):
-            error = z[k] / total - (k == codes[i])
-            for c in cells:
+            error = Z[i, k]
+            for c in range(indptr[i], indptr[i + 1]):
                 G[indices[c], k] += data[c] * error
-            gradient[last + k] += error
     for j in range(len(w)):
-        gradient[j] /= len(codes)
-    return loss / len(codes)
+        gradient[j] = (gradient[j] + penalty * w[j] * (j < last * K)) / n
+    return (loss + penalty * np.dot(w[: last * K], w[: last * K]) / 2) / n
 
 
 @compiled
-def _dot(a: np.ndarray, b: np.ndarray) -> float:
-    """In a fixed order, unlike BLAS, so that results are the same on every machine."""
-    even = odd = 0.0
-    for j in range(len(a) // 2):
-        even += a[2 * j] * b[2 * j]
-        odd += a[2 * j + 1] * b[2 * j + 1]
-    return even + odd + (a[-1] * b[-1] if len(a) % 2 else 0.0)
+def _scores_to_errors(
+    Z: np.ndarray, intercepts: np.ndarray, codes: np.ndarray, sums: np.ndarray
+) -> float:
+    """Turn each score into its class's chance less the truth, and return the summed log loss."""
+    K, loss, product = Z.shape[1], 0.0, 1.0
+    for i, code in enumerate(codes):
+        if K == 1:
+            score = Z[i, 0] + intercepts[0]
+            odds = math.exp(-abs(score))
+            loss, total = loss + max(score * (1 - 2 * code), 0.0), 1 + odds
+            Z[i, 0] = (1.0 if score > 0 else odds) / total - code
+            sums[0] += Z[i, 0]
+        else:
+            top, total = -np.inf, 0.0
+            for k in range(K):
+                Z[i, k] += intercepts[k]
+                top = max(top, Z[i, k])
+            loss += top - Z[i, code]
+            for k in range(K):
+                Z[i, k] = math.exp(Z[i, k] - top)
+                total += Z[i, k]
+            for k in range(K):
+                Z[i, k] = Z[i, k] / total - (k == code)
+                sums[k] += Z[i, k]
+        product *= total  # one log for many rows
+        if product > 1e200:
+            loss, product = loss + math.log(product), 1.0
+    return loss + math.log(product)
 
 
 @compiled
@@ -131,14 +142,14 @@ def _minimise(problem: Any, w: np.ndarray, K: int, tol: float) -> None:
             return
         for age in range(kept - 1, max(kept - MEMORY, 0) - 1, -1):
             m = age % MEMORY
-            weight[m] = _dot(moves[m], slope) / curvature[m]
+            weight[m] = np.dot(moves[m], slope) / curvature[m]
             _add(slope, slope, -weight[m], changes[m])
         for j in range(size):
             slope[j] *= scale
         for age in range(max(kept - MEMORY, 0), kept):
             m = age % MEMORY
-            _add(slope, slope, weight[m] - _dot(changes[m], slope) / curvature[m], moves[m])
-        step, descent = 1.0 if kept else min(1.0, 1 / steepest), _dot(slope, gradient)
+            _add(slope, slope, weight[m] - np.dot(changes[m], slope) / curvature[m], moves[m])
+        step, descent = 1.0 if kept else min(1.0, 1 / steepest), np.dot(slope, gradient)
         while True:
             _add(trial, w, -step, slope)
             trial_loss = _loss(problem, trial, K, trial_gradient)
@@ -152,7 +163,7 @@ def _minimise(problem: Any, w: np.ndarray, K: int, tol: float) -> None:
         _add(changes[m], trial_gradient, -1.0, gradient)
         for j in range(size):
             w[j], gradient[j] = trial[j], trial_gradient[j]
-        curvature[m] = _dot(moves[m], changes[m])
+        curvature[m] = np.dot(moves[m], changes[m])
         if not curvature[m] > 0:  # the loss is convex, so only rounding is left
             return
-        loss, kept, scale = trial_loss, kept + 1, curvature[m] / _dot(changes[m], changes[m])
+        loss, kept, scale = trial_loss, kept + 1, curvature[m] / np.dot(changes[m], changes[m])

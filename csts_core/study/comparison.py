@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -64,10 +64,14 @@ def compare(
     named, repeats = _named(strategies), check_count("repeats", repeats, 1)
     steps = math.floor(100 * check_range("budget", budget, 0.01) + 1e-9)
     protocol = Protocol(
-        steps, check_estimator(estimator), check_t(t), check_count("random_state", random_state)
+        data,
+        steps,
+        check_estimator(estimator),
+        check_t(t),
+        check_count("random_state", random_state),
     )
     shelf = None if store is None else Store(store)
-    keys = _keys(data, named, repeats, protocol) if shelf else {}
+    keys = _keys(named, repeats, replace(protocol)) if shelf else {}
     curves: dict[tuple[str, int], pd.DataFrame] = {}
     runs: dict[tuple[int, Any], Run] = {}
 
@@ -81,7 +85,7 @@ def compare(
                 keep(name, repeat, stored)
                 continue
             base, how = RESCORED.get(strategy if isinstance(strategy, str) else "", (strategy, {}))
-            run = Run(data, base, repeat, protocol)
+            run = Run(base, repeat, protocol)
             runs.setdefault((repeat, base if isinstance(base, str) else id(base)), run).scorings[
                 name
             ] = how
@@ -97,15 +101,21 @@ def compare(
     return pd.concat([curves[n, r] for n in named for r in range(repeats)], ignore_index=True)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Protocol:
+    data: Dataset
     steps: int  # budgets are hundredths, up to this many
     estimator: Any
     t: float | str
     random_state: int
+    _latest: tuple[int, tuple[Dataset, Dataset]] | None = None
 
-    def split(self, data: Dataset, repeat: int) -> tuple[Dataset, Dataset]:
-        return data.split(self.random_state * 2**32 + repeat)
+    def split(self, repeat: int) -> tuple[Dataset, Dataset]:
+        """A repeat's split, which the runs that follow each other in one process share."""
+        latest = self._latest
+        if latest is None or latest[0] != repeat:
+            latest = self._latest = repeat, self.data.split(self.random_state * 2**32 + repeat)
+        return latest[1]
 
 
 @dataclass
@@ -116,7 +126,6 @@ class Run:
     lost with a worker, but a task is simply sent again.
     """
 
-    data: Dataset
     strategy: Factory | str
     repeat: int
     protocol: Protocol
@@ -124,7 +133,7 @@ class Run:
 
     def __call__(self) -> tuple[int, dict[str, pd.DataFrame]]:
         with _thread_pools().limit(limits=1):  # the number of threads changes a sum's rounding
-            pool, test = self.protocol.split(self.data, self.repeat)
+            pool, test = self.protocol.split(self.repeat)
             budgets = np.arange(1, self.protocol.steps + 1) / 100
             sampler = self._sampler(pool)
             simulate(sampler, pool.y, pool.costs, budgets[-1])
@@ -167,7 +176,7 @@ def _named(strategies: Any) -> dict[str, Factory | str]:
 
 
 def _keys(
-    data: Dataset, named: dict[str, Factory | str], repeats: int, protocol: Protocol
+    named: dict[str, Factory | str], repeats: int, protocol: Protocol
 ) -> dict[tuple[str, int], str]:
     estimator = protocol.estimator
     learner = None if estimator is None else code_fingerprint("the estimator", estimator)
@@ -177,7 +186,7 @@ def _keys(
     }
     settings, keys = [protocol.steps, learner, protocol.t, protocol.random_state], {}
     for repeat in range(repeats):
-        split = [data_fingerprint(part) for part in protocol.split(data, repeat)]
+        split = [data_fingerprint(part) for part in protocol.split(repeat)]
         keys |= {(name, repeat): run_key(split, marks[name], repeat, settings) for name in named}
     return keys
 

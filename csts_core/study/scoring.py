@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from ..checks import check_range
 from ..learner import check_estimator, fit, stratified_folds, too_few_for, tune_C
@@ -48,8 +47,6 @@ class Scorer:
 
     def __init__(self, pool: Dataset, test: Dataset, estimator: Any = None) -> None:
         self.pool, self.test, self.estimator = pool, test, check_estimator(estimator)
-        ours = estimator is None or isinstance(estimator, Logistic)
-        self._X = sparse.csr_matrix(pool.X) if ours else pool.X
         self._codes = {label: code for code, label in enumerate(pool.classes)}
         self._truth = self._encode(test.y)
         self._tuned: dict[bytes, float] = {}
@@ -91,7 +88,7 @@ class Scorer:
 
     def _C(self, answered: Labelled) -> float:
         if (key := answered[0].tobytes()) not in self._tuned:
-            self._tuned[key] = tune_C(self._X[answered[0]], answered[1])
+            self._tuned[key] = tune_C(self.pool.X[answered[0]], answered[1])
         return self._tuned[key]
 
     def _held_out_right(
@@ -102,7 +99,7 @@ class Scorer:
         for train, held in stratified_folds(codes):
             for i, assigned in enumerate(options):
                 kept = rows[train], codes[train]
-                predicted = self._predict(estimator, kept, assigned, self._X[rows[held]])
+                predicted = self._predict(estimator, kept, assigned, self.pool.X[rows[held]])
                 right[i] += np.count_nonzero(predicted == codes[held])
         return right
 
@@ -117,7 +114,7 @@ class Scorer:
     def _predict(self, estimator: Any, answered: Labelled, assigned: Labelled, X: Any) -> Any:
         rows, codes = np.r_[answered[0], assigned[0]], np.r_[answered[1], assigned[1]]
         try:
-            return fit(estimator, self._X[rows], codes).predict(X)
+            return fit(estimator, self.pool.X[rows], codes).predict(X)
         except ValueError:
             if too_few_for(codes):
                 return np.bincount(codes).argmax()
