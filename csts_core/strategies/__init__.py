@@ -15,6 +15,7 @@ _CLASSES = {
     "lrk": ".lrk:RankCombination",
     "margin": ".margin:MarginSampler",
     "cheapest": ".cheapest:CheapestSampler",
+    "thrift": ".thrift:ThriftSampler",
 }
 STRATEGIES = tuple(_CLASSES)
 
