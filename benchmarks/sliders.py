@@ -18,7 +18,7 @@ MOVES = {
 
 
 def main() -> None:
-    playground = Playground("moons", None, 0.15, 0, 1, "none", within_leaf="random", **DEFAULTS)
+    playground = Playground("blobs", None, 0.15, 0, 1, "none", within_leaf="random", **DEFAULTS)
     print("Playground, default settings: CPU time of a move to a value that is not cached\n")
     print("| slider | median, ms | slowest, ms |\n| --- | --- | --- |")
     for name, values in MOVES.items():

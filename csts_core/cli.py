@@ -11,7 +11,7 @@ from pathlib import Path
 from csts_core.resources import ROOT
 
 # The notebooks, what they read and what they link to, laid out as in a clone.
-BUNDLE = ("notebooks/*.ipynb", "data/**/*", "docs/*")
+BUNDLE = ("notebooks/*.ipynb", "data/**/*", "docs/*.md", "docs/*.png")
 PLAYGROUND = "notebooks/00_playground.ipynb"
 
 

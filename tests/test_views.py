@@ -120,22 +120,27 @@ def draw(alpha, k):
     bars = [{{"type": "bar", "y": [alpha, k, len(clicks)]}}]
     figure = {{"data": bars, "layout": {{"height": 160, "title": {{"text": title}}}}}}
     return [(figure, figure)] * 3 + [title]
-panel = Panel(draw, alpha=standard("alpha"), k=Stepper("k", 3, 0, 3, "steps"))
+panel = Panel(draw, alpha=standard("alpha"), k=Stepper("k", 3, 0, 3, "steps", 700))
 panel.on_click(clicks.append)
 prose(title)
 panel"""
     with lab.open(write_notebook(tmp_path / "six.ipynb", cell)) as notebook:
         page = notebook.page
-        notebook.drag("α", 0.8)
         with notebook.changing():
             notebook.point_at(0, 1)
             page.mouse.down()
             page.mouse.up()
-        with notebook.changing():
-            page.locator(".widget-play button").first.click()
-        shown = notebook.figures()
+        page.locator(".widget-play button").first.click()
+        page.locator(".csts-stepper .widget-readout", has_text="1").wait_for()
+        page.locator(".csts-stepper .widget-readout", has_text="3").wait_for()
+        # As on a slow machine, where anywidget gives up waiting for a widget to start.
+        page.add_init_script("AbortSignal.timeout = AbortSignal.timeout.bind(AbortSignal, 0)")
         notebook.reload()
-        assert len(shown) == 6
+        before = notebook.figures()
+        notebook.drag("α", 0.8)
+        assert [old != new for old, new in zip(before, notebook.figures(), strict=True)] == [
+            True
+        ] * 6
         for text in (".gtitle", ".csts-prose", ".jp-RenderedMarkdown"):
             assert page.locator(text).first.text_content().replace("\u200b", "").strip() == AWKWARD
         assert page.locator(".modebar-btn").count() == 6 * 4

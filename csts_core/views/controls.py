@@ -10,10 +10,10 @@ from csts_core.views.theme import escape
 
 # name: (label, default, low, high, step, help)
 STANDARD: dict[str, tuple[str, float, float, float, float, str]] = {
-    "alpha": ("α", 2.0, 0.5, 8.0, 0.1, "caution: labels a node needs to be trusted"),
+    "alpha": ("α", 2.0, 0.5, 8.0, 0.1, "higher: more labels before a split"),
     "beta": ("β", 0.5, 0.0, 1.0, 0.05, "split by labels (0) or by costs (1)"),
-    "gamma": ("γ", 0.5, 0.0, 1.0, 0.05, "share of dirty leaves borne before a rebuild"),
-    "t": ("t", 0.1, 0.0, 0.5, 0.01, "leaves this pure label their own rows"),
+    "gamma": ("γ", 0.5, 0.0, 1.0, 0.05, "rebuild past this share of dirty leaves"),
+    "t": ("t", 0.1, 0.0, 0.5, 0.01, "leaves with G ≤ t label their own rows"),
     "budget": ("budget", 0.3, 0.01, 1.0, 0.01, "share of the pool's total cost to spend"),
     "seed": ("seed", 0, 0, 20, 1, "another split and other random draws"),
 }

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import anywidget
+import ipywidgets as widgets
 import traitlets
 from plotly.offline import get_plotlyjs
 from plotly.utils import PlotlyJSONEncoder
@@ -50,8 +51,7 @@ class LiveFigure(anywidget.AnyWidget):
     """Shows `figure`; assign another to redraw."""
 
     _esm = asset("plot.js") + asset("live.js")
-    json = traitlets.Unicode().tag(sync=True)
-    events = traitlets.List(traitlets.Unicode()).tag(sync=True)
+    carrier = traitlets.Unicode().tag(sync=True)
     theme_colours = traitlets.Dict(
         {theme.INK: "--jp-content-font-color1", theme.PAPER: "--jp-layout-color0"}
     ).tag(sync=True)
@@ -59,7 +59,16 @@ class LiveFigure(anywidget.AnyWidget):
     def __init__(self, figure: Figure = None) -> None:
         load_library()
         self._figure = {} if figure is None else figure
-        super().__init__(json=to_json(themed(self._figure)))
+        self._events: list[str] = []
+        # An anywidget that takes over 2 s to start, as on a busy page, never hears from the
+        # kernel again. So the figure travels in a built-in widget, which is never shown.
+        self._carrier = widgets.Textarea(self._encoded())
+        super().__init__(carrier=self._carrier.model_id)
+
+    @property
+    def json(self) -> str:
+        """What the browser was last sent."""
+        return self._carrier.value
 
     @property
     def figure(self) -> Figure:
@@ -68,7 +77,7 @@ class LiveFigure(anywidget.AnyWidget):
     @figure.setter
     def figure(self, figure: Figure) -> None:
         self._figure = figure
-        self.json = to_json(themed(figure))
+        self._carrier.value = self._encoded()
 
     def on(self, kind: str, callback: Callable[[dict[str, Any]], object]) -> None:
         """On a "click" or a "hover", call back with the point's trace, index, x, y, customdata."""
@@ -77,5 +86,9 @@ class LiveFigure(anywidget.AnyWidget):
             if message.get("kind") == kind:
                 callback(message["point"])
 
-        self.events = [*self.events, kind]
+        self._events.append(kind)
+        self._carrier.value = self._encoded()
         self.on_msg(receive)
+
+    def _encoded(self) -> str:
+        return to_json(themed(self._figure) | {"events": self._events})

@@ -1,18 +1,20 @@
 // The browser's half of LiveFigure. plot.js is put before it.
 
-function render({ model, el }) {
+async function render({ model, el }) {
+  const carrier = await model.widget_manager.get_model(model.get("carrier"));
+  let figure = JSON.parse(carrier.get("value"));
   const element = el.appendChild(document.createElement("div"));
   el.classList.add("csts-figure");
-  element.style.height = `${JSON.parse(model.get("json")).layout.height}px`;
+  element.style.height = `${figure.layout.height}px`;
 
   function report(kind, { curveNumber, pointNumber, x, y, customdata }) {
-    if (!model.get("events").includes(kind)) return;
+    if (!figure.events.includes(kind)) return;
     model.send({ kind, point: { trace: curveNumber, index: pointNumber, x, y, customdata } });
   }
 
   function themed() {
     const style = getComputedStyle(document.body);
-    let json = model.get("json");
+    let json = carrier.get("value");
     for (const [colour, variable] of Object.entries(model.get("theme_colours"))) {
       const value = style.getPropertyValue(variable).trim() || colour;
       json = json.replaceAll(`"${colour}"`, JSON.stringify(value));
@@ -28,20 +30,21 @@ function render({ model, el }) {
       const json = themed();
       if (json !== drawn && element.clientWidth) {
         drawn = json;
-        await plot(Plotly, element, JSON.parse(json), report).catch(console.error);
+        figure = JSON.parse(json);
+        await plot(Plotly, element, figure, report).catch(console.error);
       }
       return Plotly;
     });
   }
 
-  model.on("change:json", draw);
+  carrier.on("change:value", draw);
   const shown = new ResizeObserver(draw);
   shown.observe(element);
   const theme = new MutationObserver(draw);
   theme.observe(document.body, { attributeFilter: ["data-jp-theme-name"] });
   document.addEventListener("load", draw, true); // a theme's style sheet comes after its name
   return () => {
-    model.off("change:json", draw);
+    carrier.off("change:value", draw);
     shown.disconnect();
     theme.disconnect();
     document.removeEventListener("load", draw, true);

@@ -31,7 +31,7 @@ def partition(view: TreeView, shade: str, t: float, y: Any, height: int) -> dict
     shading = {
         "cmin": 0,
         "cmax": most_impure if shade == "impurity" else values.max() or 1,
-        "colorscale": theme.scale(shade, 0.0, 0.5 if plane.exact else 0.35),
+        "colorscale": theme.scale(shade, 0.0, 0.5 if plane.exact else 0.3),
         "colorbar": {
             **{"thickness": 8, "outlinewidth": 0, "xpad": 4, "ypad": 0, "tickformat": form},
             "title": {"text": words, "side": "right", "font": {"size": 11}},
@@ -71,7 +71,7 @@ def _rectangles(view: TreeView, values: np.ndarray, shading: Trace) -> tuple[Tra
 def _halos(view: TreeView, values: np.ndarray, shading: Trace) -> tuple[Trace, Trace]:
     """Each point's glow is its leaf's shade."""
     x, y, leaf_of = (each[view.plane.shown] for each in (view.plane.x, view.plane.y, view.leaf_of))
-    halos = markers(x, y, shading | {"color": values[leaf_of].round(6), "size": 15})
+    halos = markers(x, y, shading | {"color": values[leaf_of].round(6), "size": 12})
     halos |= {"customdata": leaf_of, "meta": "notes", "hoverinfo": "text"}
     members = {leaf: leaf_of == leaf for leaf in view.leaf_ids.tolist()}
     outlines = {leaf: rings(x[rows], y[rows], 5) for leaf, rows in members.items()}
@@ -105,9 +105,9 @@ def _points(view: TreeView, t: float, y: Any) -> list[Trace]:
         above.append(dots(answered[asked], colour, symbol=symbol, size=small + 4, line=rim))
         if len(classes) <= MOST_IN_LEGEND:
             keys.append(key(escape(label), symbol, colour if plane.exact else theme.MUTED))
-    keys += [key("unasked", "circle", size=small), key("answered", "circle")]
+    keys += [key("answered", "circle"), key("unasked", "circle", size=small)]
     if t > 0:
-        keys.append(key("assigned", "circle-open", size=small + 1.5))
+        keys.append(key(f"assigned (G ≤ {t:g})", "circle-open", size=small + 1.5))
     marks = []
     if y is not None:
         wrong = assigned[(np.asarray(y)[assigned] != labels) & plane.shown[assigned]]

@@ -6,11 +6,11 @@ from typing import Any
 import ipywidgets as widgets
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from csts_core.strategies import STRATEGIES
 from csts_core.study.costs import COSTS
 from csts_core.study.datasets import BUNDLED, GENERATED
+from csts_core.study.statistics import areas, paired_difference
 from csts_core.tree_sampler import WITHIN_LEAF
 from csts_core.views import playground_runs as runs
 from csts_core.views import theme
@@ -160,17 +160,16 @@ def _curves(settings: dict[str, Any], seeds: Sequence[int]) -> pd.DataFrame:
 
 
 def _verdict(curves: pd.DataFrame) -> str:
-    means = curves.groupby(["strategy", "seed"], sort=False)["accuracy"].mean()
-    names = means.index.unique("strategy")
-    if len(means) == len(names):
-        scores = ", ".join(f"{name} {score:.1%}" for (name, _), score in means.items())
+    names, repeats = curves["strategy"].unique(), curves["repeat"].nunique()
+    if repeats == 1:
+        means = areas(curves).droplevel(["dataset", "cost", "repeat"])
+        scores = ", ".join(f"{name} {means[name]:.1%}" for name in names)
         return f"Mean height of the curve: {scores}. That is one seed: average before you judge."
     gains = []
     for name in names[1:]:
-        gain = 100 * (means["csts"] - means[name])
-        half = stdtrit(len(gain) - 1, 0.975) * gain.sem()
-        gains.append(f"**{gain.mean():+.1f} ± {half:.1f}** points against {name}")
-    return f"Over {len(gain)} seeds, csts averages {' and '.join(gains)} (paired, 95% interval)."
+        mean, _, high = paired_difference(curves, "csts", name)
+        gains.append(f"**{mean:+.1f} ± {high - mean:.1f}** points against {name}")
+    return f"Over {repeats} seeds, csts averages {' and '.join(gains)} (paired, 95% interval)."
 
 
 def _accuracy(curves: pd.DataFrame, spent: float) -> dict[str, Any]:

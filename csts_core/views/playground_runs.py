@@ -58,6 +58,9 @@ def sampler_of(run: Run) -> Any:
 
 @lru_cache(512)
 def curve_of(run: Run, t: float) -> pd.DataFrame:
+    """Rows shaped like `compare`'s, with the seed as the repeat."""
     budgets = np.linspace(0, run.budget, BUDGETS + 1)[1:].round(12)
     curve = accuracy_curve(sampler_of(run), *parts_of(run.split), budgets, Logistic(C), t)
-    return curve.assign(strategy=run.strategy, seed=run.split.seed)
+    dataset, cost, seed = run.split
+    which = {"dataset": dataset, "cost": cost, "strategy": run.strategy, "repeat": seed}
+    return pd.DataFrame(which | dict(curve.items()))

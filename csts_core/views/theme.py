@@ -53,6 +53,7 @@ _AXIS = {
     "gridcolor": GRID,
     "linecolor": MUTED,
     "zeroline": False,
+    "ticklabelstandoff": 3,
     "automargin": True,
     "title": {"standoff": 6, "font": {"size": 12}},
 }

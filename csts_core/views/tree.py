@@ -64,12 +64,9 @@ class TreeView:
         data = [{"type": "scatter", "mode": "lines", "hoverinfo": "skip", "showlegend": False}]
         data[0] |= edges
         flagged, dirty = nodes["flagged"].to_numpy(), nodes["dirty"].to_numpy()
-        for name, which, width in [
-            ("dirty", flagged, 2.5),
-            ("below a dirty node", dirty & ~flagged, 1),
-        ]:
+        for which, width in [(flagged, 2.5), (dirty & ~flagged, 1)]:  # thin: dirty from above
             ring = {"symbol": "circle-open", "color": theme.DIRTY, "size": size + 6}
-            data.append(markers(x[which], depth[which], ring | {"line": {"width": width}}, name))
+            data.append(markers(x[which], depth[which], ring | {"line": {"width": width}}))
         data.append(
             markers(x, depth, marker)
             | self.hover(nodes.index.to_numpy())
@@ -87,8 +84,8 @@ class TreeView:
                 "showgrid": False,
             },
             "margin": {"l": 40, "r": 6, "t": 24, "b": 22},
-            "showlegend": True,
-            "legend": LEGEND | {"x": 0, "y": 0, "yanchor": "top"},
+            "showlegend": False,
+            "annotations": [self._dirt()],
         }
         outlines = {v: rings([x[v]], [depth[v]], 11) for v in range(len(nodes))}
         title = f"The tree: {count} {'leaf' if count == 1 else 'leaves'}"
@@ -142,6 +139,15 @@ class TreeView:
             for v, leaves in enumerate(self._below)
         }
         return linked_figure(data, "Where the next query goes", layout, outlines=outlines)
+
+    def _dirt(self) -> dict[str, Any]:
+        gamma, dirty = self.sampler.settings.gamma, self.leaves["dirty"]
+        text = (
+            f'<span style="color:{theme.DIRTY}"><b>◯</b></span> {dirty.sum()} dirty; '
+            f"rebuilds above γ × {len(dirty)} = {gamma * len(dirty):.4g}"
+        )
+        place = {"xref": "paper", "yref": "paper", "x": 0.5, "y": 0, "yanchor": "top"}
+        return {"text": text, "showarrow": False, "font": {"size": 11}, **place}
 
     def _leaves_below(self) -> list[list[int]]:
         below = [[v] for v in range(len(self._rows))]
