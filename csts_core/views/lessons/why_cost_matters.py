@@ -1,0 +1,192 @@
+"""Notebook 01: the same strategies, judged by the label and by the cost."""
+
+from typing import Any
+
+import ipywidgets as widgets
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from csts_core.logistic import Logistic
+from csts_core.sampler import Sampler
+from csts_core.strategies import make_sampler
+from csts_core.study.costs import boundary_distances
+from csts_core.study.dataset import Dataset, random_stream
+from csts_core.study.scoring import Scorer
+from csts_core.study.simulation import allowance
+from csts_core.views import Panel, learning_curves, picker, theme
+from csts_core.views.lessons import LEGEND, Part, axis, figure, plus_minus, points
+
+SPREADS = (1, 8, 64)  # the dearest row's cost over the cheapest's
+RACERS = ("random", "margin", "roi", "csts")
+PATTERNS = ("long rows", "random rows", "hard rows")  # which ones are dear
+NAMES = {"roi_true_costs": "roi, told all costs (upper bound)"}
+STEPS = np.arange(1, 5) / 4  # the shares of the budget at which a run is scored
+
+
+def documents(seed: int = 0) -> Dataset:
+    """1,000 made-up rows. The sign of the sum of five features, with some noise, is the label."""
+    rng = random_stream(seed, "documents")
+    table = pd.DataFrame(rng.standard_normal((1000, 5))).add_prefix("topic ")
+    positive = table.sum(axis=1) + rng.normal(0, 0.3, len(table)) > 0
+    labels = np.where(positive, "positive", "negative")
+    return Dataset(table, labels, np.ones(len(table)), name="documents")
+
+
+def priced(data: Dataset, spread: float, dear: str = "long rows", seed: int = 0) -> Dataset:
+    """The data with one more feature, a made-up `length`, and costs whose mean is 1."""
+    length, luck = random_stream(seed, "length").random((2, len(data)))
+    if dear == "hard rows":
+        dearness = rankdata(-boundary_distances(data.X, data.y)) / len(data)
+    else:
+        dearness = {"long rows": length, "random rows": luck}[dear]
+    costs = float(spread) ** dearness
+    table = data.table.assign(length=length)
+    return Dataset(table, data.y, costs / costs.mean(), name=data.name, text=data.text)
+
+
+def _run(name: str, pool: Dataset, budget: float, labels: int, seed: int) -> Sampler:
+    """Answer queries until the budget is spent and there are so many labels, too."""
+    options: dict[str, Any] = {} if name in ("random", "csts") else {"estimator": Logistic(1.0)}
+    if name == "roi_true_costs":
+        name, options["true_costs"] = "roi", pool.costs
+    sampler = make_sampler(name, pool.X, pool.classes, random_state=seed, **options)
+    limit = allowance(pool.costs, budget)
+    for told in range(len(pool)):
+        if told >= labels and sampler.spent > limit:
+            break
+        (row,) = sampler.ask()
+        sampler.tell(row, pool.y[row], pool.costs[row])
+    return sampler
+
+
+class Race:
+    """Strategies on the same splits. `curves` has each run scored per label and per cost."""
+
+    def __init__(self, data: Dataset, budget: float, repeats: int, seed: int) -> None:
+        self.data, self.budget, self.repeats, self.seed = data, budget, repeats, seed
+        self.labels = max(1, int(allowance(np.ones(len(data.split(seed)[0])), budget)))
+        self.bought: dict[tuple[str, str], np.ndarray] = {}  # in the first repeat
+        widest = SPREADS[-1]
+        heats = [self._heat(spread, PATTERNS[0], RACERS) for spread in SPREADS[:-1]]
+        heats += [self._heat(widest, dear, (*RACERS, "roi_true_costs")) for dear in PATTERNS]
+        self.curves = pd.concat(heats, ignore_index=True)
+
+    def _heat(self, spread: int, dear: str, names: tuple[str, ...]) -> pd.DataFrame:
+        data, rows = priced(self.data, spread, dear, self.seed), []
+        counts = np.maximum(STEPS * self.labels, 1).astype(int)
+        for repeat in range(self.repeats):
+            pool, test = data.split(self.seed + repeat)
+            scorer = Scorer(pool, test, Logistic(1.0))
+            for name in names:
+                sampler = _run(name, pool, self.budget, self.labels, self.seed + repeat)
+                answers = sampler.answers
+                after_counts = answers["spent"].to_numpy()[counts - 1] / pool.costs.sum()
+                scorings = {"label": after_counts} if dear == PATTERNS[0] else {}
+                for per, budgets in (scorings | {"cost": STEPS * self.budget}).items():
+                    curve = scorer.curve(sampler, budgets, t=0.0)
+                    scores = zip(STEPS, curve["labelled"], curve["accuracy"], strict=True)
+                    rows += [(spread, dear, per, name, repeat, *score) for score in scores]
+                if repeat == 0 and spread == SPREADS[-1]:
+                    self.bought[dear, name] = pool.rows[answers["row"][: rows[-1][-2]]]
+        keys = ["spread", "dear", "per", "strategy", "repeat"]
+        return pd.DataFrame(rows, columns=[*keys, "step", "labelled", "accuracy"])
+
+    def of(self, per: str, spread: int = SPREADS[-1], dear: str = PATTERNS[0]) -> pd.DataFrame:
+        wanted = self.curves[["per", "spread", "dear"]] == (per, spread, dear)
+        return self.curves[wanted.all(axis=1)]
+
+    def final(self, per: str, *where: Any, value: str = "accuracy", **which: Any) -> pd.DataFrame:
+        """Where each run ends: a row for each repeat, and a column for each strategy."""
+        ends = self.of(per, *where, **which).query("step == 1")
+        return ends.pivot(index="repeat", columns="strategy", values=value)
+
+    def gain(self, one: str, other: str, per: str = "cost", **which: Any) -> str:
+        """By how many points of accuracy one strategy beats another, paired by split."""
+        final = self.final(per, **which)
+        return plus_minus(100 * (final[one] - final[other]))
+
+    def ranking(self, per: str, spread: int) -> pd.Series:
+        return self.final(per, spread)[list(RACERS)].mean().sort_values(ascending=False)
+
+    def summary(self) -> pd.DataFrame:
+        ends = self.curves.query("step == 1").groupby(["spread", "dear", "per", "strategy"])
+        return ends[["labelled", "accuracy"]].mean().reset_index()
+
+    def figure(self, curves: pd.DataFrame, per: str, height: int = 360) -> Part:
+        """The mean curves, on an accuracy axis that stays put as the controls move."""
+        keys = ["spread", "dear", "per", "strategy", "step"]
+        means = self.curves.groupby(keys)["accuracy"].mean()
+        span = [means.min() - 0.02, min(1, means.max() + 0.02)]
+        curves = curves.assign(budget=curves["step"] * self.budget)
+        title, x = "Per label", "labelled"
+        if per == "cost":
+            title, x = "Per unit of cost", "budget"
+        drawn = learning_curves(curves, x, names=NAMES, title={"text": title}, height=height)
+        drawn["layout"]["yaxis"]["range"] = span
+        drawn["layout"]["legend"] = LEGEND
+        return drawn
+
+
+def ranking_panel(race: Race) -> Panel:
+    def draw(spread: int) -> list[Any]:
+        figures, tables = [], []
+        for per in ("label", "cost"):
+            curves = race.of(per, spread)
+            figures.append(race.figure(curves[curves["strategy"].isin(RACERS)], per))
+            ranking = race.ranking(per, spread)
+            final, bought = race.final(per, spread), race.final(per, spread, value="labelled")
+            gains = [plus_minus(100 * (final[name] - final["random"])) for name in ranking.index]
+            table = {
+                f"ranked per {per}": ranking.index,
+                "labels": bought.mean()[ranking.index].round().astype(int).to_numpy(),
+                "accuracy": [f"{value:.1%}" for value in ranking],
+                "points over random": np.where(ranking.index == "random", "", gains),
+            }
+            tables.append(pd.DataFrame(table))
+        return [tuple([*column] for column in zip(figures, tables, strict=True))]
+
+    spread = widgets.SelectionSlider(
+        options=[(f"{spread}×", spread) for spread in SPREADS],
+        description="spread",
+        tooltip="the dearest row's cost over the cheapest's",
+    )
+    return Panel(draw, spread=spread)
+
+
+def knowledge_panel(race: Race) -> Panel:
+    pools = {dear: priced(race.data, SPREADS[-1], dear, race.seed) for dear in PATTERNS}
+
+    def draw(dear: str) -> list[Any]:
+        data, bought = pools[dear], race.bought[dear, "roi"]
+        length, colour = data.table["length"].to_numpy(), theme.strategy_line("roi")["color"]
+        faint = theme.translucent(theme.MUTED, 0.45)
+        dots = [
+            points(length[:2000], data.costs[:2000], "every row", color=faint, size=4),
+            points(length[bought], data.costs[bought], "bought by roi", color=colour, size=7),
+        ]
+        x, y = axis("length (a feature, 0 to 1)"), axis("cost (1 = the average row)")
+        curves = race.of("cost", dear=dear)
+        curves = curves[curves["strategy"].isin(["margin", "roi", "roi_true_costs"])]
+        bought_by = race.final("cost", dear=dear, value="labelled").mean()
+        return [
+            (
+                figure("Can the cost be guessed?", dots, x, y, 380),
+                race.figure(curves, "cost", 380),
+            ),
+            f"Guessing costs, roi buys **{bought_by['roi']:.0f}** labels, and ends "
+            f"{race.gain('roi', 'margin', dear=dear)} points from margin. Told all costs, it buys "
+            f"**{bought_by['roi_true_costs']:.0f}**, and ends "
+            f"{race.gain('roi_true_costs', 'margin', dear=dear)} points from margin.",
+        ]
+
+    return Panel(draw, dear=picker("dear", PATTERNS[0], PATTERNS, "which rows cost the most"))
+
+
+def csts_against_rivals(race: Race) -> pd.DataFrame:
+    """CSTS's lead over each rival, in points of accuracy, at the widest spread."""
+    leads = {
+        f"csts minus {rival}": [race.gain("csts", rival, dear=dear) for dear in PATTERNS]
+        for rival in RACERS[:-1]
+    }
+    return pd.DataFrame({"what is dear": PATTERNS, **leads})
