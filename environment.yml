@@ -6,13 +6,16 @@ channels:
 dependencies:
   - python>=3.11
   - anywidget>=0.9
+  - beautifulsoup4>=4.12
   - charset-normalizer>=3.3
   - filelock>=3.13
   - ipywidgets>=8.1
   - jinja2>=3.1.5
   - joblib>=1.4
   - jupyterlab>=4.2
+  - latex2mathml>=3.77
   - mistune>=3
+  - nbconvert-core>=7.16
   - numba>=0.61
   - numpy>=2.0
   - openpyxl>=3.1

@@ -21,7 +21,8 @@ def test_conda_and_pip_install_the_same():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     *conda, through_pip = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
     wanted = [f"python{project['requires-python']}", *project["dependencies"], "pip"]
-    assert sorted(conda) == sorted(wanted)
+    # conda's nbconvert-core is nbconvert without pandoc.
+    assert sorted(name.replace("nbconvert-core", "nbconvert") for name in conda) == sorted(wanted)
     assert through_pip == {"pip": ["--editable ."]}
 
 

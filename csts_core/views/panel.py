@@ -118,7 +118,8 @@ class Panel(widgets.VBox):
                 "<output></output></p>"
             )
         note = f"Drawn with {', '.join(fixed)}. Run the notebook to change that." if fixed else ""
-        return static_html(frames, f'<p class="csts-help">{note}</p>{player}')
+        page = static_html(frames, f'<p class="csts-help">{note}</p>{player}')
+        return f'<div class="{" ".join(self._dom_classes)}">{page}</div>'
 
 
 def _slots(view: widgets.Widget) -> list[widgets.Widget]:
