@@ -74,14 +74,18 @@ def test_reopened_and_undone_it_asks_as_an_unbroken_sampler(path, strategy, para
 STEPS = ["ask", "batch", "among", "tell", "tell", "unasked", "skip", "release", "undo", "reopen"]
 
 
-@settings(max_examples=15, deadline=None, derandomize=True)
+@pytest.mark.parametrize("strategy", ["csts", "thrift"])
+@settings(max_examples=10, deadline=None, derandomize=True)
 @given(st.lists(st.tuples(st.sampled_from(STEPS), st.integers(0, 149)), min_size=15, max_size=60))
-def test_any_steps_match_a_sampler_that_keeps_a_copy_for_each_undo(tmp_path_factory, steps):
+def test_any_steps_match_a_sampler_that_is_copied_for_each_undo(tmp_path_factory, strategy, steps):
     path = tmp_path_factory.mktemp("log") / "answers.jsonl"
-    sampler, before = TreeSampler(X, random_state=1), []
+    sampler, before = make_sampler(strategy, X, random_state=1), []
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(history, "STRIDE", 3)
-        session = Session(path, X, random_state=1)
+        session = Session(path, X, strategy, random_state=1)
+        session.give(range(30), Y[:30])  # enough for thrift to plan several rows at a time
+        for row in range(30):
+            sampler.tell(row, Y[row], None)
         for step, k in steps:
             pending = sampler.pending
             row = pending[k % len(pending)] if len(pending) and step != "unasked" else k
@@ -103,8 +107,16 @@ def test_any_steps_match_a_sampler_that_keeps_a_copy_for_each_undo(tmp_path_fact
                 session = Session(path, X)
                 assert session.ask(len(pending)).tolist() == pending.tolist()
             assert_same_state(session, sampler)
-        pd.testing.assert_frame_equal(session.nodes(), sampler.nodes())
+        if strategy == "csts":
+            pd.testing.assert_frame_equal(session.nodes(), sampler.nodes())
         assert session.ask(5).tolist() == sampler.ask(5).tolist()
+
+
+def test_a_thrift_log_opens_whole_where_other_rows_would_be_chosen(path, monkeypatch):
+    session = Session(path, X, "thrift", random_state=0)
+    rows = answer(session, 12)
+    monkeypatch.setattr(type(session.sampler), "choose", lambda self, rows: int(rows[0]))
+    assert Session(path, X).answers["row"].tolist() == rows
 
 
 def test_waiting_rows_are_asked_again_first_and_once(path):

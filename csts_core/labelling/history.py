@@ -1,5 +1,7 @@
 """A sampler that is the sum of its events, so that it can be rebuilt and wound back."""
 
+import base64
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from typing import Any
@@ -82,8 +84,10 @@ def _copy(sampler: Sampler) -> Sampler:
 def _apply(sampler: Sampler, event: Record) -> None:
     match event["event"]:
         case "ask":
-            _ask_again(sampler, event["rows"])
-            sampler.rng.bit_generator.state = generator_state(sampler) | _unpacked(event["rng"])
+            if not _chooses_again(sampler, event):
+                _ask_again(sampler, event["rows"])
+            generator = sampler.rng.bit_generator
+            generator.state = {**generator.state, **_unpacked(event["rng"])}
         case "tell":
             sampler.tell(event["row"], event["label"], event["cost"])
         case "skip":
@@ -97,6 +101,34 @@ def _apply(sampler: Sampler, event: Record) -> None:
             pass  # `make` has seen to it
         case other:
             raise ValueError(f"{other!r} is no event")
+
+
+def ask_event(sampler: Sampler, rows: np.ndarray, candidates: np.ndarray | None) -> Record:
+    """The record of an `ask` that has just returned these rows."""
+    event = {"event": "ask", "rows": rows.tolist(), "rng": _packed(sampler)}
+    if candidates is not None and _plans_ahead(sampler):
+        bits = np.packbits(np.bincount(candidates)).tobytes()
+        event["candidates"] = base64.b64encode(zlib.compress(bits)).decode()
+    return event
+
+
+def _plans_ahead(sampler: Sampler) -> bool:
+    """Whether a choice leaves a plan behind, which depends on all the rows that were on offer."""
+    return type(sampler).__name__ == "ThriftSampler"
+
+
+def _chooses_again(sampler: Sampler, event: Record) -> bool:
+    """Let a sampler that plans ahead do so again, and say whether it took the logged rows."""
+    if not _plans_ahead(sampler):
+        return False
+    candidates = None
+    if "candidates" in event:
+        bits = zlib.decompress(base64.b64decode(event["candidates"]))
+        candidates = np.flatnonzero(np.unpackbits(np.frombuffer(bits, np.uint8)))
+    rows = sampler.ask(len(event["rows"]), candidates).tolist()
+    if rows != event["rows"]:
+        sampler.release(rows)
+    return rows == event["rows"]
 
 
 def _ask_again(sampler: Sampler, rows: list[int]) -> None:
@@ -130,13 +162,9 @@ def _idle_fits(sampler: Sampler) -> Iterator[tuple[Any, int]]:
                 yield model, priced
 
 
-def generator_state(sampler: Sampler) -> dict:
-    return dict(sampler.rng.bit_generator.state)
-
-
-def packed(sampler: Sampler) -> str:
+def _packed(sampler: Sampler) -> str:
     """The state of the sampler's PCG64 generator, as one word."""
-    state = generator_state(sampler)
+    state = sampler.rng.bit_generator.state
     numbers = state["state"]["state"], state["state"]["inc"], state["has_uint32"], state["uinteger"]
     return "-".join(f"{number:x}" for number in numbers)
 

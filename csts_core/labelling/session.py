@@ -11,7 +11,7 @@ from .. import checks
 from ..checks import Label
 from ..sampler import Sampler
 from ..strategies import make_sampler
-from .history import UNDOABLE, History, packed, undone
+from .history import UNDOABLE, History, ask_event, undone
 from .log import Log, Record
 from .settings import check_same_pool, fingerprint, settle
 
@@ -78,8 +78,8 @@ class Session:
         again = again[:n]
         try:
             rows = sampler.ask(n - len(again), candidates)
-            event = {"event": "ask", "rows": rows.tolist(), "rng": packed(sampler)}
             if len(rows):
+                event = ask_event(sampler, rows, candidates)
                 self._log.append(event, sync=False)  # were it lost, the same rows would be drawn
         except BaseException:
             self._history.wind_back(len(self._history.events))
