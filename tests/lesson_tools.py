@@ -34,3 +34,21 @@ def check_shape(name):
     for part in parts:
         assert part in text, f"{part} is missing or out of order"
         text = text[text.index(part) :]
+
+
+def check_controls(panel):
+    """Each control draws at both its ends, changes a figure, and leaves no trace once put back."""
+    start, before = panel.values, [figure.json for figure in panel.figures]
+    for name, control in panel.controls.items():
+        if hasattr(control, "options"):
+            settings = [("index", index) for index in range(len(control.options))]
+        else:
+            ends = (control.min, control.max) if hasattr(control, "max") else (False, True)
+            settings = [("value", end) for end in ends]
+        seen = []
+        for setting in settings:
+            setattr(control, *setting)
+            seen.append([figure.json for figure in panel.figures])
+        assert any(figures != before for figures in seen), f"{name} changes no figure"
+        panel.set(**start)
+        assert [figure.json for figure in panel.figures] == before, f"{name} leaves a trace"
