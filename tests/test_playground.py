@@ -83,7 +83,7 @@ def test_only_what_changed_is_simulated_again(playground, monkeypatch):
     assert not simulated
     playground.set(alpha=2.345)
     assert len(simulated) == 1
-    assert set(playground.curves["strategy"]) == {"csts", "random", "margin"}
+    assert set(playground.curves["strategy"]) == {"csts", "csts_t0", "random", "margin"}
 
 
 def test_stepping_shows_the_earlier_tree_and_the_end_follows_a_new_run(playground):
@@ -105,6 +105,19 @@ def test_the_average_lasts_until_a_setting_changes():
     assert "one seed" in playground.text
     playground.button.click()
     assert "Over 3 seeds" in playground.text
+
+
+def test_the_dotted_curve_is_the_run_without_assigned_labels(playground):
+    dotted = playground.curves.query("strategy == 'csts_t0'")["accuracy"].tolist()
+    playground.set(t=0.0, rival="thrift")
+    assert playground.curves["strategy"].unique().tolist() == ["csts", "random", "thrift"]
+    assert playground.curves.query("strategy == 'csts'")["accuracy"].tolist() == dotted
+
+
+def test_a_pickers_help_follows_its_choice(playground):
+    caption = playground.children[0].children[1].children[1]
+    playground.set(cost="distance")
+    assert caption.value == "dear far from the class boundary"
 
 
 def test_a_budget_that_buys_nothing_or_everything():
@@ -136,8 +149,10 @@ def test_a_projection_has_no_rectangles_and_keeps_labels_as_text():
 
 
 def test_in_jupyterlab(lab):
-    with lab.open(NAME) as notebook:
+    with lab.open(NAME, height=720) as notebook:
         page = notebook.page
+        box = page.locator(".csts-playground").bounding_box()
+        assert 0 < box["y"] < box["y"] + box["height"] < 720
         notebook.point_at(0, 0)
         assert "Eq. 6" in page.locator(".hovertext").text_content()
         assert page.locator(".csts-outline").count() == 3

@@ -12,10 +12,10 @@ from csts_core.views.theme import escape
 STANDARD: dict[str, tuple[str, float, float, float, float, str]] = {
     "alpha": ("α", 2.0, 0.5, 8.0, 0.1, "higher: more labels before a split"),
     "beta": ("β", 0.5, 0.0, 1.0, 0.05, "split by labels (0) or by costs (1)"),
-    "gamma": ("γ", 0.5, 0.0, 1.0, 0.05, "rebuild past this share of dirty leaves"),
-    "t": ("t", 0.1, 0.0, 0.5, 0.01, "leaves with G ≤ t label their own rows"),
-    "budget": ("budget", 0.3, 0.01, 1.0, 0.01, "share of the pool's total cost to spend"),
-    "seed": ("seed", 0, 0, 20, 1, "another split and other random draws"),
+    "gamma": ("γ", 0.5, 0.0, 1.0, 0.05, "share of dirty leaves to put up with"),
+    "t": ("t", 0.1, 0.0, 0.5, 0.01, "leaves this pure label their own rows"),
+    "budget": ("budget", 0.3, 0.01, 1.0, 0.01, "share of the total cost to spend"),
+    "seed": ("seed", 0, 0, 20, 1, "another test split, other draws"),
 }
 
 
@@ -85,7 +85,8 @@ class Stepper(widgets.HBox):
 
 def with_help(control: widgets.Widget) -> widgets.VBox:
     """A control above its words of help."""
-    caption = widgets.HTML(escape(control.tooltip or "")).add_class("csts-help")
+    caption = widgets.HTML().add_class("csts-help")
+    traitlets.dlink((control, "tooltip"), (caption, "value"), lambda words: escape(words or ""))
     box = widgets.VBox([control, caption]).add_class("csts-control")
     return box.add_class("csts-wide") if isinstance(control, Stepper) else box
 

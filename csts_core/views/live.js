@@ -29,6 +29,8 @@ async function render({ model, el }) {
     queue = queue.then(async (Plotly) => {
       const json = themed();
       if (json !== drawn && element.clientWidth) {
+        // After Run All, the playground would be half below the window's edge.
+        if (!drawn) el.closest(".csts-playground")?.scrollIntoView({ block: "nearest" });
         drawn = json;
         figure = JSON.parse(json);
         await plot(Plotly, element, figure, report).catch(console.error);

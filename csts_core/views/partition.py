@@ -31,7 +31,7 @@ def partition(view: TreeView, shade: str, t: float, y: Any, height: int) -> dict
     shading = {
         "cmin": 0,
         "cmax": most_impure if shade == "impurity" else values.max() or 1,
-        "colorscale": theme.scale(shade, 0.0, 0.5 if plane.exact else 0.3),
+        "colorscale": theme.scale(shade, 0.0, 0.5 if plane.exact else 0.4),
         "colorbar": {
             **{"thickness": 8, "outlinewidth": 0, "xpad": 4, "ypad": 0, "tickformat": form},
             "title": {"text": words, "side": "right", "font": {"size": 11}},
@@ -107,7 +107,7 @@ def _points(view: TreeView, t: float, y: Any) -> list[Trace]:
             keys.append(key(escape(label), symbol, colour if plane.exact else theme.MUTED))
     keys += [key("answered", "circle"), key("unasked", "circle", size=small)]
     if t > 0:
-        keys.append(key(f"assigned (G ≤ {t:g})", "circle-open", size=small + 1.5))
+        keys.append(key("assigned", "circle-open", size=small + 1.5))
     marks = []
     if y is not None:
         wrong = assigned[(np.asarray(y)[assigned] != labels) & plane.shown[assigned]]

@@ -6,6 +6,7 @@ from typing import Any
 import ipywidgets as widgets
 import numpy as np
 import pandas as pd
+import traitlets
 
 from csts_core.strategies import STRATEGIES
 from csts_core.study.costs import COSTS
@@ -26,6 +27,28 @@ from csts_core.views.tree import TreeView
 RIVALS = ("none", *(name for name in STRATEGIES if name not in ("csts", "random")))
 RULES = {"within_leaf": one_of(WITHIN_LEAF), "rival": one_of(RIVALS)}
 MANY_SEEDS = 20
+# The words under a picker tell what its present choice means.
+MEANINGS = {
+    "dataset": {
+        **dict.fromkeys(GENERATED, "made up; the real sets are listed last"),
+        "breast_cancer": "real: tumours, by 30 measurements",
+        "wine": "real: wines, by 13 measurements",
+        "digits": "real: handwriting, in 64 pixels",
+        "iris": "real: flowers, by 4 measurements",
+    },
+    "cost": {
+        "reverse_distance": "dear near the class boundary",
+        "distance": "dear far from the class boundary",
+        "wide": "very unequal, and easy to predict",
+        "rough": "very unequal, and hard to predict",
+    },
+    "within_leaf": {
+        "random": "ask for any of its rows",
+        "uncertainty": "ask where a classifier is least sure",
+        "representative": "ask for the row nearest its centre",
+        "least_cost": "ask next to its cheapest answer",
+    },
+}
 
 
 class Playground(Panel):
@@ -53,27 +76,28 @@ class Playground(Panel):
         self._averaged: tuple[dict[str, Any], int] = {}, 1  # for which settings, how many seeds
         super().__init__(
             self._picture,
-            dataset=picker("data", dataset, list(datasets), "drawn shapes, then real data"),
-            cost=picker("cost", cost, list(costs), "what makes a row dear to label"),
-            within_leaf=picker("in a leaf", within_leaf, WITHIN_LEAF, "which of its rows to ask"),
-            shade=picker("shade", "probability", list(SHADES), "what the leaves are tinted by"),
+            dataset=picker("data", dataset, list(datasets), "the rows to be labelled"),
+            cost=picker("cost", cost, list(costs), "what each row costs to label"),
+            budget=standard("budget", budget),
+            seed=standard("seed", seed),
+            rival=picker("rival", rival, RIVALS, "one more strategy to compare with"),
             alpha=standard("alpha", alpha),
             beta=standard("beta", beta),
             gamma=standard("gamma", gamma),
             t=standard("t", t),
-            budget=standard("budget", budget),
-            seed=standard("seed", seed),
-            rival=picker("rival", rival, RIVALS, "one more curve to compare with"),
-            query=Stepper("query", 0, 0, 0, "play the run, or step through it", interval=250),
+            within_leaf=picker("in a leaf", within_leaf, WITHIN_LEAF, "which of its rows to ask"),
+            query=Stepper("query", 0, 0, 0, "watch the tree grow, one answer at a time", 250),
+            shade=picker("shade", "probability", list(SHADES), "what the leaves are tinted by"),
         )
+        for name, meanings in MEANINGS.items():
+            _explain(self.controls[name], meanings)
         seeds = repeats if repeats > 1 else MANY_SEEDS
         self.button = widgets.Button(
             description=f"Average {seeds} seeds", tooltip="one seed's curve is noisy"
         )
         self.button.on_click(lambda _: self.average(seeds))
         self.add_class("csts-playground")
-        grid = self.children[0]
-        grid.children = [*grid.children[:-1], with_help(self.button), grid.children[-1]]
+        self.children[0].children += (with_help(self.button),)
         if repeats > 1:
             self.average(repeats)
 
@@ -127,20 +151,29 @@ class Playground(Panel):
         self.curves = _curves(settings, range(run.split.seed, run.split.seed + repeats))
         spent = now.spent / (pool.costs.sum() or 1)
         rows, labels = now.assigned(t)
+        counts = {
+            f"of {len(pool):,} rows bought": query,
+            "more labelled by the tree": len(rows),
+            "of those wrongly": int(np.sum(pool.y[rows] != labels)),
+        }
+        tiles = "".join(f"<span><b>{count:,}</b> {words}</span>" for words, count in counts.items())
         summary = (
-            f"**{query}** of {len(pool):,} rows bought, for {spent:.1%} of their total cost. "
-            f"The tree labels **{len(rows)}** more, {np.sum(pool.y[rows] != labels)} of them "
-            f"wrongly.\n\n{_verdict(self.curves)}\n\n"
-            f"<small>Curves: logistic regression with C fixed at {runs.C:g}, "
-            f"at {runs.BUDGETS} budgets.</small>"
+            f'<div class="csts-tiles">{tiles}</div>\n\n{_verdict(self.curves)}\n\n'
+            f'<p class="csts-help">The curves score logistic regression with C fixed at '
+            f"{runs.C:g}, at {runs.BUDGETS} budgets.</p>"
         )
         return [
             (
-                view.partition(shade, t, pool.y, height=440),
-                [view.diagram(height=220), view.leaf_bars(pool.costs, height=220)],
-                [_accuracy(self.curves, spent), summary],
+                view.partition(shade, t, pool.y, height=410),
+                [view.diagram(height=205), view.leaf_bars(pool.costs, height=205)],
+                [_accuracy(self.curves, t, spent), summary],
             )
         ]
+
+
+def _explain(control: widgets.Widget, meanings: dict[str, str]) -> None:
+    usual = control.tooltip
+    traitlets.dlink((control, "value"), (control, "tooltip"), lambda v: meanings.get(v, usual))
 
 
 def _csts_run(settings: dict[str, Any], seed: int) -> runs.Run:
@@ -155,29 +188,33 @@ def _curves(settings: dict[str, Any], seeds: Sequence[int]) -> pd.DataFrame:
     for seed in seeds:
         run = _csts_run(settings, seed)
         curves.append(runs.curve_of(run, settings["t"]))
+        if settings["t"] > 0:  # the same queries, to show what the assigned labels add or spoil
+            curves.append(runs.curve_of(run, 0.0).assign(strategy="csts_t0"))
         curves += [runs.curve_of(runs.Run(run.split, run.budget, name), 0.0) for name in others]
     return pd.concat(curves, ignore_index=True)
 
 
 def _verdict(curves: pd.DataFrame) -> str:
-    names, repeats = curves["strategy"].unique(), curves["repeat"].nunique()
+    rivals = [name for name in curves["strategy"].unique() if name not in ("csts", "csts_t0")]
+    repeats = curves["repeat"].nunique()
     if repeats == 1:
         means = areas(curves).droplevel(["dataset", "cost", "repeat"])
-        scores = ", ".join(f"{name} {means[name]:.1%}" for name in names)
-        return f"Mean height of the curve: {scores}. That is one seed: average before you judge."
+        scores = ", ".join(f"{name} **{means[name]:.1%}**" for name in ["csts", *rivals])
+        return f"Mean accuracy: {scores}. That is one seed, so average before you judge."
     gains = []
-    for name in names[1:]:
+    for name in rivals:
         mean, _, high = paired_difference(curves, "csts", name)
-        gains.append(f"**{mean:+.1f} ± {high - mean:.1f}** points against {name}")
-    return f"Over {repeats} seeds, csts averages {' and '.join(gains)} (paired, 95% interval)."
+        gains.append(f"**{mean:+.1f} ± {high - mean:.1f}** against {name}")
+    return f"Over {repeats} seeds, csts scores {' and '.join(gains)} (points, paired, 95%)."
 
 
-def _accuracy(curves: pd.DataFrame, spent: float) -> dict[str, Any]:
+def _accuracy(curves: pd.DataFrame, t: float, spent: float) -> dict[str, Any]:
     now = {"type": "line", "x0": spent, "x1": spent, "yref": "paper", "y0": 0, "y1": 1}
     figure = learning_curves(
         curves,
-        height=270,
-        title=heading("What it buys"),
+        names={"csts": f"csts, t = {t:g}", "csts_t0": "csts, t = 0"},
+        height=265,
+        title=heading("What the money buys"),
         margin={"l": 45, "r": 12, "t": 24, "b": 36},
         legend=LEGEND | BELOW,
         shapes=[now | {"line": {"color": theme.MUTED, "width": 1}}],
