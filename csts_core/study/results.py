@@ -91,5 +91,5 @@ def measure(
         for repeat in range(repeats):
             split = data.split(random_state * 2**32 + repeat)  # as `compare` does
             case = {"dataset": name, "cost": cost, "repeat": repeat}
-            references.append(case | reference_accuracies(*split))
+            references.append(case | reference_accuracies(*split, options.get("estimator")))
     return Results(pd.concat(curves, ignore_index=True), pd.DataFrame(references))

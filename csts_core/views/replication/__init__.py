@@ -1,7 +1,7 @@
 """The figures, tables and panels of notebooks 07 to 09, which rerun the paper's experiments."""
 
 from csts_core.study.comparison import NAMES, UPPER_BOUNDS
-from csts_core.views.parameters import Rule, flag, list_of, number, one_of, text, whole
+from csts_core.views.parameters import Rule, either, flag, list_of, number, one_of, text, whole
 from csts_core.views.theme import escape
 
 
@@ -16,7 +16,7 @@ RULES: dict[str, Rule] = {
     "strategies": optional(list_of(one_of(NAMES))),
     "budget": number(0.01, 1),
     "rerun": flag,
-    "n_jobs": whole(-1),
+    "n_jobs": either(whole(1), one_of([-1])),
     "store": optional(text),
     "scheduler": optional(text),
 }

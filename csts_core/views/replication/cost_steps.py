@@ -92,8 +92,8 @@ class Steps:
         prices = costs.artificial_costs(cost, self.X, self.data.y, self.seed)
         words = (
             f"{FORMULAS[cost]} The dearest row costs **{prices.max() / prices.min():.1f}×** the "
-            f"cheapest, and the standard deviation is **{prices.std() / prices.mean():.2f}** of the "
-            "mean. The less that costs vary, the less there is to win by minding them."
+            f"cheapest, and the standard deviation is **{prices.std() / prices.mean():.2f}** of "
+            "the mean. The less that costs vary, the less there is to win by minding them."
         )
         return "4. Set the price", self.shaded(prices), cost, prices, words
 

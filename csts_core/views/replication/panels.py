@@ -42,8 +42,8 @@ def case_pickers(curves: pd.DataFrame) -> dict[str, widgets.Dropdown]:
     def follow(change: Any) -> None:
         if (options := costs[change.new]) != cost.options:
             kept = cost.value if cost.value in options else options[0]
-            with cost.hold_trait_notifications():
-                cost.options, cost.value = options, kept
+            cost.options = options
+            cost.value = kept
 
     dataset.observe(follow, "value")
     return {"dataset": dataset, "cost": cost}

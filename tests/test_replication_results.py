@@ -1,0 +1,116 @@
+import os
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from sklearn.naive_bayes import GaussianNB
+
+from csts_core import compare, load_dataset
+from csts_core.resources import DATA
+from csts_core.study import sensitivity
+from csts_core.study.results import CASES, REPLICATED, measure, read_stored, stored
+from csts_core.study.sensitivity import CENTRE, GRID_CASE, GRID_FILE, TRIAL_CASES, TRIAL_FILE
+from csts_core.study.statistics import CASE
+from experiments import verdict
+
+SCORES = ["budget", "labelled", "accuracy", "balanced_accuracy"]
+
+
+@pytest.mark.parametrize(
+    ("file", "cases", "strategies"),
+    [
+        ("curves.csv.gz", CASES, REPLICATED),
+        (GRID_FILE, [GRID_CASE], sensitivity.grid()),
+        (TRIAL_FILE, TRIAL_CASES, sensitivity.trial() + sensitivity.trial(t="no_label_assigned")),
+    ],
+    ids=["curves", "grid", "trial"],
+)
+def test_the_stored_results_are_complete(file, cases, strategies):
+    curves, references = stored(cases, strategies, file=file)
+    sizes = curves.groupby([*CASE, "strategy"], sort=False).size()
+    assert list(sizes.index) == [(*case, str(name)) for case in cases for name in strategies]
+    assert set(sizes) == {10 * 30}
+    assert len(references) == 10 * len(cases)
+
+
+def test_the_stored_results_are_small():
+    assert sum(path.stat().st_size for path in (DATA / "results").iterdir()) < 5_000_000
+
+
+def test_stored_gives_the_part_asked_for():
+    cases = [("heart", "distance"), ("german", "duration")]
+    curves, references = stored(cases * 2, ["roi", "csts", "roi"], repeats=2, budget=0.05)
+    assert len(curves) == 2 * 2 * 2 * 5
+    assert list(curves.dataset.unique()) == list(references.dataset.unique()) == ["heart", "german"]
+    assert list(curves.strategy.unique()) == ["roi", "csts"]
+    assert list(references.repeat) == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"cases": [GRID_CASE, ("germn", "distance")]}, "'germn'"),
+        ({"cases": [("heart", "duration")]}, "'heart' at the cost 'duration'"),
+        ({"cases": [("heart", "distance")], "file": GRID_FILE}, "'heart'"),
+        ({"strategies": ["csts", "csts_optimal"]}, "'csts_optimal'"),
+        ({"repeats": 11}, "10 repeats"),
+        ({"budget": 0.5}, "to 0.3"),
+        ({"random_state": 1}, "seed 0"),
+    ],
+)
+def test_stored_refuses_what_it_does_not_have(options, cause):
+    with pytest.raises(ValueError, match=f"{cause}.*set rerun"):
+        stored(**options)
+
+
+def test_references_are_on_the_splits_of_the_curves():
+    data = load_dataset("moons", "wide", size=60)
+    options = {"repeats": 3, "random_state": 5, "budget": 1, "progress": False}
+    curves, references = measure([data, data], ["random"], estimator=GaussianNB(), **options)
+    assert list(curves[curves.budget == 1].accuracy) == list(references.whole_pool)
+
+
+def test_a_variant_is_csts_at_its_settings():
+    data, options = load_dataset("wine"), {"repeats": 1, "progress": False}
+    ways = [replace(sensitivity.USUAL, t=t) for t in sensitivity.T_SETTINGS]
+    ours = sensitivity.compare_variants(data, ways, **options)
+    theirs = compare(data, ["csts", "csts_optimal", "csts_t0"], **options)
+    pd.testing.assert_frame_equal(ours[SCORES], theirs[SCORES])
+    odd = sensitivity.Variant(4, 0.1, 0.9, reading="examine_all")(data.X, data.classes, 0).settings
+    assert (odd.alpha, odd.beta, odd.gamma, odd.examine_all) == (4, 0.1, 0.9, True)
+
+
+@pytest.mark.skipif(not os.environ.get("CSTS_DATA"), reason="needs the data sets in CSTS_DATA")
+@pytest.mark.parametrize(
+    ("file", "case", "variant"),
+    [
+        (GRID_FILE, GRID_CASE, replace(CENTRE, alpha=4.0)),
+        (TRIAL_FILE, ("heart", "distance"), sensitivity.trial()[0]),
+    ],
+    ids=["grid", "trial"],
+)
+def test_a_stored_variant_comes_out_again(file, case, variant):
+    options = {"repeats": 1, "run": sensitivity.compare_variants, "progress": False}
+    again = measure([load_dataset(*case)], [variant], **options)
+    for ours, kept in zip(again, stored([case], [variant], 1, file=file), strict=True):
+        pd.testing.assert_frame_equal(ours, kept, check_dtype=False)
+
+
+def test_the_grid_moves_around_its_centre():
+    kept = read_stored(GRID_FILE).drop_duplicates("strategy").query("reading == 'default'")
+    assert len(kept) == 4 * 5 + 4 + 2
+    moved = kept[(kept.beta != 0.5) | (kept.t != "cv_tuned")]
+    assert set(zip(moved.alpha, moved.gamma, strict=True)) == {(2, 0.3)}
+
+
+def test_the_docs_match_the_stored_results():
+    for path, blocks in verdict.pages().items():
+        page = path.read_text("utf-8")
+        assert page == verdict.filled(page, blocks), "run python -m experiments.verdict"
+
+
+def test_only_marked_blocks_are_rewritten():
+    page = verdict.filled("a\n<!-- x -->\nold\n<!-- /x -->\nb", {"x": "new"})
+    assert page == "a\n<!-- x -->\n\nnew\n\n<!-- /x -->\nb"
+    with pytest.raises(ValueError, match="<!-- /x -->"):
+        verdict.filled("a <!-- x --> b", {"x": "new"})
