@@ -1,5 +1,8 @@
 """The tree: dirty bits, the γ test, and growing again (§3.2.3)."""
 
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 
 from . import nodes as nd
@@ -48,7 +51,7 @@ class Tree:
             self._examine_more(leaf)
         while (verdict := nd.gamma_test(self.nodes, self.settings.gamma)) != WAIT:
             if verdict == REBUILD:
-                self._rebuild()
+                self.rebuild()
             else:
                 self._scan(verdict)
 
@@ -115,7 +118,7 @@ class Tree:
             any_will_do,
         )
 
-    def _rebuild(self) -> None:
+    def rebuild(self) -> None:
         """Drop the subtree of each topmost dirty node, and grow it again."""
         self.rebuilds.append(int(self.nodes["n"][0]))
         self.estimate()
@@ -123,8 +126,6 @@ class Tree:
         count = len(self.nodes)
         room = 2 * int(self.nodes["n"][stack].sum())  # every new leaf holds an answer
         self.nodes, self.shares = _padded(self.nodes, room), _padded(self.shares, room)
-        goes_left = np.empty(len(self.rows), np.bool_)
-        spare = np.empty(max(len(self.rows), len(self.pool.entries)) + 1, np.int64)
         for v in stack:
             nd.examine(self.nodes, self.shares, v, self._settings[0])
         grown = []
@@ -134,7 +135,7 @@ class Tree:
             if best < 0:
                 grown.append(v)
             else:
-                self._split(v, best, count, goes_left, spare)
+                self._split(v, best, count)
                 stack += count + 1, count
                 count += 2
         self.nodes, self.shares = self.nodes[:count].copy(), self.shares[:count].copy()
@@ -162,10 +163,8 @@ class Tree:
             self.nodes[link] = new_id[self.nodes[link]]
         return new_id[topmost].tolist()
 
-    def _split(
-        self, v: int, best: int, left: int, goes_left: np.ndarray, spare: np.ndarray
-    ) -> None:
-        cells, _ = self._cells.pop(v)
+    def _split(self, v: int, best: int, left: int) -> None:
+        (cells, _), (goes_left, spare) = self._cells.pop(v), self._scratch
         node, cell = self.nodes[v], cells[best]
         node["column"] = column = int(cell["column"])
         node["threshold"] = threshold = cell["threshold"]
@@ -209,6 +208,15 @@ class Tree:
                 if (self.scored_cells(v)["score"] < own - nd.eq.TOLERANCE).any():
                     node["flag"] = DIRTY
             nd.tally(self.nodes, v)
+
+    @cached_property
+    def _scratch(self) -> tuple[np.ndarray, np.ndarray]:
+        """Room for partitions. It is kept, since fresh memory takes longer than the work."""
+        most = max(len(self.rows), len(self.pool.entries))
+        return np.empty(len(self.rows), np.bool_), np.empty(most + 1, np.int64)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_scratch"}
 
     def _entries(self, v: int) -> np.ndarray:
         node = self.nodes[v]

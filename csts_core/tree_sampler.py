@@ -159,17 +159,36 @@ class TreeSampler(Sampler):
 
     def replay(self, answers: int | None = None) -> "TreeSampler":
         """A new sampler that has been told the first so many answers, and so has that tree."""
-        past = TreeSampler(
+        past = self._blank(self.settings)
+        self._retell(past, answers)
+        return past
+
+    def timeline(self) -> pd.DataFrame:
+        """The γ test after each answer: `dirty` of `leaves`, `rebuilt`, and `leaves_after`."""
+        # With γ = 1 a tree never rebuilds by itself, so it can be seen just before it does.
+        past, rebuilds = self._blank(self.settings._replace(gamma=1.0)), set(self.rebuilds)
+        tree, steps = past._tree, [(0, 1, False, 1)]
+        for count, (row, label) in enumerate(zip(self._rows, self._labels, strict=True), 1):
+            past.tell(row, label, None if np.isnan(self._cost[row]) else self._cost[row])
+            tree.scan_all()
+            seen = int(tree.nodes["dirty"][0]), len(tree.leaves)
+            if count in rebuilds:
+                tree.rebuild()
+            steps.append((*seen, count in rebuilds, len(tree.leaves)))
+        columns = ["dirty", "leaves", "rebuilt", "leaves_after"]
+        return pd.DataFrame(steps, columns=columns).rename_axis("query")
+
+    def _blank(self, settings: Settings) -> "TreeSampler":
+        blank = TreeSampler(
             self.X,
             self.classes if self._fixed_classes else None,
             within_leaf=self.within_leaf,
             estimator=self._learner.estimator,
             random_state=self.rng.bit_generator.seed_seq,
-            **self.settings._asdict(),
+            **settings._asdict(),
         )
-        past._names = self._names
-        self._retell(past, answers)
-        return past
+        blank._names = self._names
+        return blank
 
     def _describe(self, column: int, low: float, high: float) -> str:
         return condition(str(self._names[column]) if self._names else f"x{column}", low, high)
