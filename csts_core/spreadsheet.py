@@ -2,6 +2,7 @@
 
 import re
 from os import PathLike
+from pathlib import Path
 
 import pandas as pd
 
@@ -23,4 +24,6 @@ def write_csv(table: pd.DataFrame, path: str | PathLike[str]) -> None:
     for position, kind in enumerate(table.dtypes):
         if not pd.api.types.is_numeric_dtype(kind):
             table.isetitem(position, table.iloc[:, position].astype(object).map(as_text))
-    table.rename(columns=as_text).to_csv(path, index=False, lineterminator="\r\n")
+    text = table.rename(columns=as_text).to_csv(index=False, lineterminator="\r\n")
+    # Without the byte-order mark, Excel shows é as Ã©.
+    Path(path).expanduser().write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))

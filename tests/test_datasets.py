@@ -295,6 +295,7 @@ def test_costs_ignore_the_number_of_threads(monkeypatch, tmp_path):
 def test_slow_costs_are_refused_above_the_limit(name):
     with pytest.raises(ValueError, match=r"25,000 rows.*'wide'"):
         load_dataset("checkerboard", name, size=25_001)
+    assert load_dataset("checkerboard", size=25_001).cost_name == "wide"
 
 
 def test_cache_is_keyed_by_content_and_survives_damage(tmp_path, monkeypatch):
@@ -332,6 +333,18 @@ def test_speculative_corpus(tmp_path):
         assert data.y.tolist() == ["speculative", "definite", "speculative"]
         assert data.costs.tolist() == [7.5, 3, 12.25]
         assert data.feature_names == ['text has "binding"', 'text has "sites"']
+
+
+@pytest.mark.parametrize(
+    "how", [{"lineterminator": "\r"}, {"quoting": 1}, {"encoding": "utf-16"}], ids=str
+)
+def test_speculative_corpus_as_a_spreadsheet_saves_it(how, tmp_path):
+    sentences = ['It "may" bind.', "It does bind.", "Sites might bind."]
+    table = pd.DataFrame({"time": [7.5, 3, 2], "label": ["s", "d", "S"], "sentence": sentences})
+    table.to_csv(tmp_path / "all.dat", sep="\t", header=False, **how)
+    with pytest.warns(UserWarning, match="'S' and 's' differ only in case"):
+        data = read_speculative_corpus(tmp_path)
+    assert data.table["text"].tolist() == sentences and data.costs.tolist() == [7.5, 3, 2]
 
 
 @pytest.mark.parametrize(

@@ -112,7 +112,9 @@ def test_a_files_own_columns_are_not_lost():
     desk.add_class(" 7 ")
     assert desk.session.classes == [2, 5, 1, 7]
     assert list(desk.item(0).index) == ["seconds", "label"]
-    assert desk.finish().table["seconds (original)"].tolist() == X.tolist()
+    export = desk.finish().table
+    assert export["seconds (original)"].tolist() == X.tolist()
+    assert "kind" not in export  # beside `label`, it would give the answer away
     assert log_name("data/batch.2.CSV.gz") == "batch.2.answers.jsonl"
 
 

@@ -360,8 +360,20 @@ def test_costs_can_be_uniform_artificial_or_timedeltas():
 
 
 def test_spellings_of_a_category_are_joined():
-    data = Dataset.from_table(claims(colour=["red", "red", "RED", "Red", "a", "A"] * 20))
+    data = Dataset.from_table(
+        claims(colour=["red", "red", "RED", "Red.", "ｒｅｄ", "red", "a", "A"] * 15)
+    )
     assert data.feature_names == ["x", "colour is A", "colour is a", "colour is red"]
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.jsonl"])
+def test_a_column_of_vectors_becomes_numbers(name, tmp_path):
+    table = pd.DataFrame({"v": [[0.5, 1], None, [2, 3.5]], "tags": [["a", "b"], ["a", "c"], None]})
+    table.to_parquet(tmp_path / "a.parquet")
+    table.to_json(tmp_path / "a.jsonl", orient="records", lines=True)
+    read = read_table(tmp_path / name)
+    assert list(read) == ["v[0]", "v[1]", "tags"] and read["tags"][1] == "a, c"
+    np.testing.assert_array_equal(read[["v[0]", "v[1]"]], [[0.5, 1], [np.nan] * 2, [2, 3.5]])
 
 
 @pytest.mark.parametrize(
@@ -403,13 +415,13 @@ def test_a_pool_to_label_keeps_every_row():
         Dataset.from_table(table, "lable", keep_unlabelled=True)
 
 
-def test_of_an_export_only_answered_rows_are_used(tmp_path):
+def test_of_an_export_only_peoples_labels_are_used(tmp_path):
     sources = ["answered", "tree-assigned", "answered", "predicted", "given", "answered"]
     export = pd.DataFrame(
         {
-            "note": ["=SUM(A1)", "b", "@home", "d", "e", "'tis"],
+            "note": ["=SUM(A1)", "b", "@home", "d", "é", "'tis"],
             "label": ["+", "+", "-", "-", "+", "-"],
-            "seconds": [1, 9, 2, 9, None, 3],
+            "seconds": [1, 9, 2, 9, 4, 3],
             "label_source": sources,
             "query_order": [2, None, 1, None, None, 3],
         }
@@ -417,8 +429,9 @@ def test_of_an_export_only_answered_rows_are_used(tmp_path):
     write_csv(export, tmp_path / "export.csv")
     with pytest.warns(UserWarning, match="sampler chose.*no fair test set"):
         data = Dataset.from_table(tmp_path / "export.csv")
-    assert data.table.to_dict("list") == {"note": ["=SUM(A1)", "@home", "'tis"]}
-    assert data.y.tolist() == ["+", "-", "-"] and data.costs.tolist() == [1, 2, 3]
+    assert data.table.to_dict("list") == {"note": ["=SUM(A1)", "@home", "é", "'tis"]}
+    assert data.y.tolist() == ["+", "-", "+", "-"] and data.costs.tolist() == [1, 2, 4, 3]
+    assert (tmp_path / "export.csv").read_bytes().startswith("\ufeffnote,".encode())
     assert data.reading.rows_left_out["label tree-assigned, not answered"] == 1
     pool = Dataset.from_table(tmp_path / "export.csv", keep_unlabelled=True)
     assert pool.y.tolist() == ["+", None, "-", None, "+", "-"]

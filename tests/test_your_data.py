@@ -10,6 +10,7 @@ from csts_core.study.advice import cost_outlook, gains_over, recommend
 from csts_core.study.statistics import paired_difference
 from csts_core.views import your_data
 from csts_core.views.file_picker import FilePicker
+
 from notebook_tools import markdown_outputs, run_cells, run_papermill
 
 QUICK = {"repeats": 2, "budget": 0.1, "strategies": ["csts"]}
@@ -172,7 +173,7 @@ def test_a_large_file_is_sampled_and_its_text_stays_text():
     panels = [your_data.Costs(file, max_rows=50), your_data.Rules(file, 0.6, max_rows=50)]
     assert all("a random 50 of the 80 rows" in panel.text for panel in panels)
     figures = json.dumps([view.figure for p in panels for view in p.figures], default=str)
-    page = file.account.value + panels[1].results[1].value + figures
+    page = file.account.value + panels[1].results[-1].value + figures
     assert "script" in page and not any(tag in page for tag in ("<script", "<img", "<b>$"))
 
 
@@ -190,4 +191,4 @@ def test_upload_and_pickers_in_jupyterlab(lab, tmp_path):
         page.get_by_text("80 of its 80 rows are used").wait_for()
         with notebook.changing():
             page.get_by_role("button", name="Compare").click()
-        page.get_by_text("Splits of the 80 rows: 2.").wait_for()
+        page.get_by_text("splits of the 80 rows (repeats: 2)").wait_for()

@@ -16,9 +16,10 @@ import pandas as pd
 from .. import checks
 from ..checks import Label
 from ..study.dataset import Dataset
-from ..study.tables import read_table
+from ..study.from_table import RECORD, dataset_from, warn
+from ..study.tables import TableReader
 from ..tree_sampler import TreeSampler
-from .result import COLUMNS, Result, finish, heading_key
+from .result import Result, finish
 from .session import Session
 
 IDLE_SECONDS = 60
@@ -47,7 +48,7 @@ class Desk:
     ) -> None:
         self.minutes = checks.check_positive("minutes", minutes)
         classes = checks.check_classes(classes) if classes is not None else []
-        self.data, self.table, self._label_column = _read(source, label, text, reading or {})
+        self.data, self.table = _read(TableReader.open(source, **reading or {}), label, text)
         self.is_kept = log is not None
         if log is None:
             log = Path(tempfile.mkdtemp(), "answers.jsonl")
@@ -74,8 +75,7 @@ class Desk:
 
     def item(self, row: int) -> pd.Series:
         """A row as the annotator sees it: the file's cells, without a label it may hold."""
-        cells = self.table.iloc[[row]].astype(object).iloc[0]
-        return cells.drop(self._label_column, errors="ignore")
+        return self.table.iloc[[row]].astype(object).iloc[0]
 
     def answer(self, label: Label, seconds: float) -> None:
         self.session.tell(self._current(), label, seconds)
@@ -155,23 +155,17 @@ def log_name(source: str | os.PathLike[str]) -> str:
     return Path(re.sub(r"(?i)\.gz$", "", Path(source).name)).stem + ".answers.jsonl"
 
 
-def _read(source: Any, label: Any, text: Any, options: Any) -> tuple[Dataset, pd.DataFrame, list]:
-    """The pool, the file's columns without those that the export writes, and the label's name."""
-    table = read_table(source, **options)
-
-    def pool(cost: str | None) -> Dataset:
-        return Dataset.from_table(source, label, cost, text, keep_unlabelled=True, **options)
-
-    data = pool(None)
+def _read(reader: TableReader, label: Any, text: Any) -> tuple[Dataset, pd.DataFrame]:
+    """The pool, and the file's columns without those that the export writes anew."""
+    table, data = reader.table(), dataset_from(reader, label, None, text, keep_unlabelled=True)
+    seconds = reader.find("seconds")
+    # Seconds that only the labelled rows have are times of labelling, and no feature.
+    if seconds and table[seconds][pd.isna(data.y)].isna().all():
+        data = dataset_from(reader, label, seconds, text, keep_unlabelled=True)
     assert data.reading is not None
-    uses = data.reading.columns.set_index("column")["use"]
-    ours = [name for name in table if heading_key(name) in COLUMNS]
-    for name in ours:
-        # Seconds that only the labelled rows have are times of labelling, and no feature.
-        if heading_key(name) == "seconds" and table[name][pd.isna(data.y)].isna().all():
-            data, uses[name] = pool(name), "cost"
-    replaced = [n for n in ours if uses[n] in ("label", "cost") or "labelling" in uses[n]]
-    return data, table.drop(columns=replaced), list(uses.index[uses == "label"])
+    warn(data.reading)
+    replaced = data.reading.columns["use"].isin(["label", "cost", RECORD])
+    return data, table.loc[:, ~replaced.to_numpy()]
 
 
 def _starts_with(sampler: Any, tree: TreeSampler) -> bool:

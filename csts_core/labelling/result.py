@@ -83,7 +83,7 @@ def finish(
         seconds[rows], seconds[session.given] = costs, earlier_seconds[session.given]
         answered = rows[sources[rows] == "answered"]
         order[answered] = np.arange(1, len(answered) + 1)
-    clashes = {name: f"{name} (original)" for name in table if heading_key(name) in COLUMNS}
+    clashes = {name: f"{name} (original)" for name in table if _key(name) in COLUMNS}
     return Result(
         model,
         table.rename(columns=clashes).assign(
@@ -95,5 +95,5 @@ def finish(
     )
 
 
-def heading_key(name: object) -> str:
+def _key(name: object) -> str:
     return "_".join(str(name).casefold().split())

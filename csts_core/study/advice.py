@@ -15,7 +15,6 @@ from sklearn.model_selection import KFold, cross_val_predict
 
 from csts_core.study.dataset import Dataset
 from csts_core.study.statistics import paired_difference
-from csts_core.tree_sampler import TreeSampler
 
 FEWEST_ROWS = 10
 WORTHWHILE = 0.1  # a saving on the mean cost
@@ -116,9 +115,8 @@ def _listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]])) if len(names) else ""
 
 
-def rule_table(sampler: TreeSampler, data: Dataset) -> pd.DataFrame:
-    """The tree's leaves in the table's own terms, largest first."""
-    nodes = sampler.nodes(data.describe)
+def rule_table(nodes: pd.DataFrame) -> pd.DataFrame:
+    """The leaves among `TreeSampler.nodes`, largest first."""
     leaves = nodes[nodes["leaf"]].sort_values("size", ascending=False, kind="stable")
     names = {"size": "rows", "labelled": "answered", "majority": "usual label", "cost": "mean cost"}
     return leaves[["rule", *names]].rename(columns=names).reset_index(drop=True)

@@ -68,11 +68,10 @@ class Dataset:
         out, and `reading` says so. With `keep_unlabelled`, every row stays in its place, with None
         for a missing label and NaN for a missing cost: a pool to label.
         """
-        from csts_core.study.files import open_table
         from csts_core.study.from_table import dataset_from, warn
         from csts_core.study.tables import TableReader
 
-        reader = TableReader(open_table(path_or_frame, encoding, sheet), decimal, dayfirst)
+        reader = TableReader.open(path_or_frame, encoding, sheet, decimal, dayfirst)
         data = dataset_from(reader, label, cost, text, keep_unlabelled)
         warn(data.reading)
         return data

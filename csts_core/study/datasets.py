@@ -7,7 +7,7 @@ import pandas as pd
 import sklearn.datasets
 
 from csts_core.study.catalogue import catalogue, read_public_set
-from csts_core.study.costs import COSTS, artificial_costs
+from csts_core.study.costs import COSTS, MAX_ROWS, artificial_costs
 from csts_core.study.dataset import Dataset, check_seed, random_stream
 from csts_core.study.encoding import column_kinds
 from csts_core.study.generated import GENERATORS
@@ -29,12 +29,13 @@ def load_dataset(
     """A generated, bundled or public data set, with a cost for each row.
 
     `cost` is one of `COSTS`, or a column, which then leaves the features. By default it is the
-    measured time where the set has one, and otherwise `reverse_distance`. `random_state` seeds
-    generated points and artificial costs. `size` is a generated set's number of rows (1,000).
+    measured time where the set has one, and otherwise `reverse_distance`, or `wide` for a set too
+    large for that. `random_state` seeds generated points and artificial costs. `size` is a
+    generated set's number of rows (1,000).
     """
     table = _table(name, check_seed(random_state), size)
     if cost is None:
-        cost = "cost" if name in TIMED else "reverse_distance"
+        cost = "cost" if name in TIMED else "wide" if len(table) > MAX_ROWS else "reverse_distance"
     y, text = table.pop("label"), ["text"] if name in TIMED else []
     if cost not in COSTS:
         costs = _pop_costs(table, cost, name)

@@ -15,10 +15,11 @@ import pandas as pd
 from csts_core.study.costs import COSTS, artificial_costs
 from csts_core.study.dataset import Dataset
 from csts_core.study.encoding import MAX_CATEGORIES, column_kinds
-from csts_core.study.spellings import is_gap, is_value
+from csts_core.study.spellings import amount, is_gap, is_value
 from csts_core.study.tables import TableReader
 
 BOOKKEEPING = ("label", "seconds", "label_source", "query_order")  # of a labelling session's export
+RECORD = "left out: a record of the labelling"
 STRAY_SHARE = 0.1  # of cells that may be words in a feature that still counts as numbers or dates
 MAX_CLASSES = 1_000
 ID_NAME = re.compile(
@@ -93,7 +94,7 @@ def dataset_from(
 
 
 def warn(reading: Reading | None) -> None:
-    """Raise a reading's warnings at the line that called `Dataset.from_table`."""
+    """Raise a reading's warnings at the user's line, which called our caller."""
     for message in reading.warnings if reading else []:
         warnings.warn(message, stacklevel=3)
 
@@ -142,7 +143,7 @@ def _costs(reader: TableReader, name: str, reading: Reading) -> np.ndarray:
     for row in bad[:1]:
         cell = reader.cells[name].iloc[row]
         fault = "is negative" if costs[row] < 0 else "is not a number"
-        if row in unread and re.match(r"\d", str(cell)):
+        if row in unread and amount(cell):
             fault += " in the unit of the other costs"
         others = f" {len(bad):,} rows have such a fault." if len(bad) > 1 else ""
         raise ValueError(
@@ -153,21 +154,20 @@ def _costs(reader: TableReader, name: str, reading: Reading) -> np.ndarray:
     return costs
 
 
-def _not_answered(reader: TableReader, reading: Reading, keep_given: bool) -> dict[str, np.ndarray]:
-    """The rows of a labelling session's export whose label is not a person's answer."""
+def _not_answered(reader: TableReader, reading: Reading, is_pool: bool) -> dict[str, np.ndarray]:
+    """The rows of a labelling session's export whose label came from the tree or the model."""
     heading = reader.find("label_source")
     sources = reader.words(heading).fillna("").astype(str).str.lower() if heading else None
     known = ["answered", "tree-assigned", "predicted", "given"]
     is_export = sources is not None and sources.isin(known).any()
-    if (is_export or reader.find("query_order")) and not keep_given:
+    if (is_export or reader.find("query_order")) and not is_pool:
         reading.warnings.append(SAMPLER_WARNING)
     if sources is None or not is_export:
         return {}
-    trusted = ("answered", "given") if keep_given else ("answered",)
     return {
         f"label {source}, not answered" if source else "no label": (sources == source).to_numpy()
         for source in sources.unique()
-        if source not in trusted
+        if source not in ("answered", "given")
     }
 
 
@@ -195,7 +195,7 @@ def _features(
     """The feature columns of the rows to keep, and which of them are text."""
     if reader.find("label_source") or reader.find("query_order"):
         records = filter(None, map(reader.find, BOOKKEEPING))
-        roles = dict.fromkeys(records, "left out: a record of the labelling") | roles
+        roles = dict.fromkeys(records, RECORD) | roles
     features, account, counters = {}, [], {}
     for name in reader.cells:
         if name in roles:
@@ -269,25 +269,28 @@ def _reason_to_leave_out(name: str, values: pd.Series, kind: str, text: Any) -> 
 
 
 def _one_spelling(name: str, values: pd.Series, reading: Reading) -> pd.Series:
-    """Join red, Red and RED under the commonest. Codes like a and A, or mW and MW, stay apart."""
+    """Join red, Red. and RED under the commonest. Codes like a and A, or mW and MW, stay apart."""
     commonest: dict[str, str] = {}
     changes = {}
     for word in values.value_counts().index:
         ordinary = isinstance(word, str) and len(word) > 1
         if ordinary and word in (word.lower(), word.upper(), word.title(), word.capitalize()):
-            first = commonest.setdefault(" ".join(word.casefold().split()), word)
+            first = commonest.setdefault(_plain_form(word), word)
             changes.update({word: first} if first != word else {})
     for word, first in list(changes.items())[:1]:
         reading.notes.append(f"In {name!r}, spellings such as {word!r} and {first!r} count as one.")
     return values.replace(changes) if changes else values
 
 
+def _plain_form(word: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", word).casefold().removesuffix(".").split())
+
+
 def _warn_of_labels(data: Dataset, reading: Reading) -> None:
     words = [label for label in data.classes if isinstance(label, str)]
     spellings: dict[str, list[str]] = {}
     for word in words:
-        key = " ".join(unicodedata.normalize("NFKC", word).casefold().rstrip(".").split())
-        spellings.setdefault(key, []).append(word)
+        spellings.setdefault(_plain_form(word), []).append(word)
     for alike in [group for group in spellings.values() if len(group) > 1][:1]:
         reading.warnings.append(
             f"The labels {' and '.join(map(repr, alike))} differ only in case or form, yet are "

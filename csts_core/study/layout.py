@@ -41,9 +41,10 @@ class Sheet:
             raise ValueError("The table is empty: it has no rows or no columns.")
         named = [name for name in frame.index.names if name is not None and name not in frame]
         frame = (frame.reset_index(named) if named else frame).reset_index(drop=True)
-        columns = zip(_headings(frame.columns), frame.items(), strict=True)
-        cells = pd.DataFrame({name: _tidy(column) for name, (_, column) in columns})
-        return cls(cells, has_types=True)
+        cells = {}
+        for name, (_, column) in zip(_headings(frame.columns), frame.items(), strict=True):
+            cells |= _vector_parts(name, column) or {name: _tidy(column)}
+        return cls(pd.DataFrame(cells), has_types=True)
 
     def where(self, row: int) -> str:
         """Name a row, given by its position, so that a person can find it."""
@@ -65,14 +66,14 @@ def check_size(rows: int, cells: int) -> None:
         )
 
 
-def split_text(text: str) -> tuple[list[list[str]], list[int], str]:
+def split_text(text: str, separator: str | None = None) -> tuple[list[list[str]], list[int], str]:
     """Delimited text as rows of cells, with each row's line number and the separator."""
     check_size(max(text.count("\n"), text.count("\r")) - LOOK_AHEAD, 0)
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     declared = re.match(r'"?sep=(.)"?[ \t,;]*(?=[\r\n])', text, re.IGNORECASE)  # Excel's hint
     if declared:
         text = text[declared.end() :]
-    separator = declared[1] if declared else _separator(text)
+    separator = declared[1] if declared else separator or _separator(text)
     check_size(0, text.count(separator))
     if separator == "\t" and _quotes_are_text(text):
         rows = [[cell.strip() for cell in line.split("\t")] for line in _lines(text)]
@@ -287,6 +288,20 @@ def _headings(cells: Iterable) -> list[str]:
         copies = (name if k == 1 else f"{name} ({k})" for k in range(1, j + 1))
         names[next(copy for copy in copies if copy not in names)] = None
     return list(names)
+
+
+def _vector_parts(name: str, column: pd.Series) -> dict[str, pd.Series]:
+    """A column of vectors such as embeddings, as name[0], name[1], …; nothing for any other."""
+    vectors = column.dropna()
+    if not all(isinstance(cell, list | tuple | np.ndarray) for cell in vectors):
+        return {}
+    lengths = set(map(len, vectors))
+    if len(lengths) != 1 or (length := lengths.pop()) < 2:
+        return {}
+    check_size(len(column), len(column) * length)
+    parts = pd.DataFrame(map(list, vectors), vectors.index).reindex(column.index)
+    is_numbers = all(dtype.kind in "iuf" for dtype in parts.dtypes)
+    return dict(parts.rename(columns=lambda j: f"{name}[{j}]").items()) if is_numbers else {}
 
 
 def _tidy(column: pd.Series) -> pd.Series:

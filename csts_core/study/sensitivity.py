@@ -9,7 +9,7 @@ import pandas as pd
 from ..tree_sampler import TreeSampler
 from .comparison import compare
 from .dataset import Dataset
-from .results import PAPER_COSTS
+from .results import PAPER_COSTS, REAL_COSTS
 
 SYMBOLS = {"alpha": "α", "beta": "β", "gamma": "γ"}
 ALPHAS = (1.0, 2.0, 4.0, 8.0)
@@ -31,7 +31,7 @@ GRID_CASE = ("german", "reverse_distance")
 TRIAL_SETS = ("german", "heart", "sonar", "ionosphere", "australian", "vehicle")
 TRIAL_CASES = (
     *[(name, cost) for name in TRIAL_SETS for cost in PAPER_COSTS],
-    *[("german", "duration"), ("sentiment-gaze", "cost")],
+    *REAL_COSTS.items(),
 )
 GRID_FILE, TRIAL_FILE = "sensitivity.csv.gz", "readings.csv.gz"
 

@@ -9,11 +9,9 @@ import pandas as pd
 
 from csts_core.study.dataset import Dataset
 from csts_core.study.files import read_text
-from csts_core.study.from_table import dataset_from
-from csts_core.study.layout import Sheet
+from csts_core.study.from_table import dataset_from, warn
+from csts_core.study.layout import Sheet, split_text
 from csts_core.study.tables import TableReader
-
-FIELDS = ["id", "cost", "label", "text"]
 
 
 def read_speculative_corpus(path: str | os.PathLike, *, encoding: str | None = None) -> Dataset:
@@ -25,18 +23,19 @@ def read_speculative_corpus(path: str | os.PathLike, *, encoding: str | None = N
     path = Path(path).expanduser()
     if path.is_dir():
         path = path / "spec" / "all.dat" if (path / "spec").is_dir() else path / "all.dat"
-    rows, lines = [], []
-    for number, line in enumerate(read_text(path, encoding).split("\n"), 1):
-        if not line.strip():
-            continue
-        fields = [field.strip() or None for field in line.split("\t", 3)]
-        if len(fields) < len(FIELDS):
+    rows, numbers, _ = split_text(read_text(path, encoding), "\t")
+    filled = {number: row for number, row in zip(numbers, rows, strict=True) if any(row)}
+    if not filled:
+        raise ValueError(f"{path.name} is empty.")
+    for number, row in filled.items():
+        if len(row) < 4:
             raise ValueError(
-                f"Line {number} of {path.name} has {len(fields)} of the four tab-separated fields: "
+                f"Line {number} of {path.name} has {len(row)} of the four tab-separated fields: "
                 "id, time, label and sentence."
             )
-        rows.append(fields)
-        lines.append(number)
-    cells = pd.DataFrame(rows, columns=FIELDS, dtype=object).drop(columns="id")
-    sheet = Sheet(cells, lines, separator="\t", name="speculative")
-    return dataset_from(TableReader(sheet), label="label", cost="cost", text="text")
+    fields = [[*row[1:3], " ".join(row[3:]).strip()] for row in filled.values()]
+    cells = pd.DataFrame(fields, columns=["cost", "label", "text"], dtype=object)
+    sheet = Sheet(cells.where(cells != "", None), list(filled), "\t", name="speculative")
+    data = dataset_from(TableReader(sheet), label="label", cost="cost", text="text")
+    warn(data.reading)
+    return data

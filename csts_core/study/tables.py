@@ -43,10 +43,7 @@ def read_table(
     what a file leaves open: its `encoding`, a workbook's `sheet`, whether 1,234 has a `decimal`
     "," and whether 01/02/2024 has its day first.
     """
-    reader = TableReader(open_table(path, encoding, sheet), decimal, dayfirst)
-    table = pd.DataFrame({name: reader.column(name).values for name in reader.cells})
-    durations = table.select_dtypes("timedelta")
-    return table.assign(**{name: spans.dt.total_seconds() for name, spans in durations.items()})
+    return TableReader.open(path, encoding, sheet, decimal, dayfirst).table()
 
 
 class Column(NamedTuple):
@@ -67,6 +64,24 @@ class TableReader:
         self.sheet, self.cells, self.decimal, self.dayfirst = sheet, sheet.cells, decimal, dayfirst
         if self.find("label_source"):
             self.cells = self.cells.apply(_unguarded).rename(columns=lambda n: GUARD.sub("", n))
+
+    @classmethod
+    def open(
+        cls,
+        source: Any,
+        encoding: str | None = None,
+        sheet: str | None = None,
+        decimal: str | None = None,
+        dayfirst: bool | None = None,
+    ) -> TableReader:
+        return cls(open_table(source, encoding, sheet), decimal, dayfirst)
+
+    def table(self) -> pd.DataFrame:
+        """Every column, with durations in seconds."""
+        table = pd.DataFrame({name: self.column(name).values for name in self.cells})
+        for name, spans in table.select_dtypes("timedelta").items():
+            table[name] = spans.dt.total_seconds()
+        return table
 
     def find(self, wanted: Any) -> str | None:
         """The heading that is `wanted`, give or take case, spaces and underscores."""

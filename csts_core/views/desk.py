@@ -20,12 +20,12 @@ from csts_core.tree_sampler import TreeSampler
 from csts_core.views import theme
 from csts_core.views.controls import standard
 from csts_core.views.figure import LiveFigure, asset
+from csts_core.views.icicle import icicle
 from csts_core.views.page import is_static, static_html, to_html
 from csts_core.views.panel import Panel
 from csts_core.views.theme import escape
 
 MORE_MINUTES = 5
-DEPTH_SHOWN = 5
 
 
 def nobody_is_there() -> bool:
@@ -171,42 +171,8 @@ def estimate(desk: Desk, nodes: pd.DataFrame) -> str:
 
 
 def tree_figure(desk: Desk, nodes: pd.DataFrame) -> dict[str, Any]:
-    """The top of the tree, root on the left. A node is as tall as its share of the rows."""
-    colours = {label: theme.class_colour(i) for i, label in enumerate(desk.session.classes)}
-    shown = nodes[(nodes["depth"] <= DEPTH_SHOWN) & (nodes["size"] >= len(desk.table) / 200)]
-    labels, notes, fills = [], [], []
-    for node in shown.itertuples():
-        column = nodes.at[node.parent, "column"] if node.Index else None
-        words = desk.data.describe(column, *node.bounds[column]) if node.Index else node.rule
-        pace = "not timed" if np.isnan(node.cost) else f"{node.cost:.1f} s each"
-        share = max(node.counts) / max(node.labelled, 1)
-        most = f"{share:.0%} {escape(node.majority)}" if node.labelled else "no labels"
-        labels.append(f"<b>{escape(words)}</b><br>{most}<br>{pace}")
-        rule = escape(node.rule).replace(" and ", "<br>and ")
-        notes.append(f"<b>{rule}</b><br>{node.labelled:,} of {node.size:,} rows labelled: {most}")
-        notes[-1] += f"<br>{pace}"
-        fills.append(theme.translucent(colours.get(node.majority, theme.MUTED), 0.1 + share**2 / 2))
-    trace = {
-        **{"type": "icicle", "branchvalues": "total", "sort": False, "hoverinfo": "text"},
-        **{"ids": list(map(str, shown.index)), "labels": labels, "hovertext": notes},
-        "parents": ["" if parent < 0 else str(parent) for parent in shown["parent"]],
-        "values": shown["size"].tolist(),
-        "marker": {"colors": fills, "line": {"color": theme.PAPER, "width": 2}},
-        "textfont": {"color": theme.INK, "size": 12},
-        "leaf": {"opacity": 1},
-        "pathbar": {"visible": False},
-    }
-    leaves = int(nodes["leaf"].sum())
     whose = "The tree" if isinstance(desk.session.sampler, TreeSampler) else "A tree of the answers"
-    title = f"{whose}: {leaves:,} {'leaf' if leaves == 1 else 'leaves'}"
-    title += " (its top is shown)" * (len(shown) < len(nodes))
-    layout = {
-        "title": {"text": title},
-        "height": 340,
-        "margin": {"l": 0, "r": 0, "t": 28, "b": 4},
-        "uniformtext": {"minsize": 9, "mode": "hide"},
-    }
-    return {"data": [trace], "layout": layout}
+    return icicle(nodes, desk.data, desk.session.classes, "{:.1f} s each".format, whose)
 
 
 class Finish(widgets.VBox):

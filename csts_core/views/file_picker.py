@@ -12,9 +12,9 @@ import pandas as pd
 
 from csts_core.study.advice import FEWEST_ROWS
 from csts_core.study.dataset import Dataset
-from csts_core.study.files import open_table
 from csts_core.study.from_table import dataset_from
 from csts_core.study.tables import TableReader
+from csts_core.views import parameters as rules
 from csts_core.views.controls import control_grid, picker
 from csts_core.views.figure import load_library
 from csts_core.views.page import Item, is_static, static_html, to_html
@@ -23,6 +23,22 @@ from csts_core.views.theme import escape
 USUAL_NAMES = {"label": ("label", "class", "target"), "cost": ("seconds", "cost", "time")}
 UNCHOSEN = ""  # no heading is empty
 MOST_COLUMNS = 60  # on show; the saved table has them all
+
+
+def optional(rule: rules.Rule) -> rules.Rule:
+    return lambda value: None if value is None else rule(value)
+
+
+def _columns(value: Any) -> list:
+    return [] if value in ([], "", "[]") else rules.list_of(rules.text)(value)
+
+
+FILE_PARAMETERS: dict[str, rules.Rule] = {  # of each notebook that reads a user's file
+    **dict.fromkeys(["path", "label", "encoding", "sheet"], rules.text),
+    "text": optional(_columns),
+    "decimal": optional(rules.one_of(".,")),
+    "dayfirst": optional(rules.flag),
+}
 
 
 class FilePicker(widgets.VBox):
@@ -116,9 +132,9 @@ class FilePicker(widgets.VBox):
             self._source.seek(0)
         elif isinstance(self._source, str) and not self._source:
             raise ValueError("Upload a file, or type its path.")
-        options = {name: control.value for name, control in self.controls.items()}
-        sheet = open_table(self._source, options["encoding"] or None, options["sheet"] or None)
-        reader = self._reader = TableReader(sheet, options["decimal"], options["dayfirst"])
+        encoding, sheet, decimal, dayfirst = (c.value for c in list(self.controls.values())[5:])
+        reader = TableReader.open(self._source, encoding or None, sheet or None, decimal, dayfirst)
+        self._reader = reader
         columns = [(name, name) for name in reader.cells]
         self.controls["text"].options = columns
         self.controls["label"].options = [("(pick one)", UNCHOSEN), *columns]

@@ -8,6 +8,7 @@ from typing import Any
 import ipywidgets as widgets
 import numpy as np
 import pandas as pd
+from IPython.display import clear_output
 
 from csts_core import STRATEGIES, TreeSampler, compare, simulate
 from csts_core.study.advice import (
@@ -20,30 +21,21 @@ from csts_core.study.advice import (
 )
 from csts_core.study.dataset import Dataset
 from csts_core.views import Panel, escape, learning_curves, picker, slider, standard, theme
-from csts_core.views.file_picker import FilePicker, account, warnings_on
+from csts_core.views.file_picker import FILE_PARAMETERS, FilePicker, account, optional, warnings_on
+from csts_core.views.icicle import icicle
 from csts_core.views.page import Item, to_html
-from csts_core.views.parameters import Rule, flag, list_of, number, one_of, text, whole
-from csts_core.views.plane import Plane
-from csts_core.views.tree import TreeView
+from csts_core.views.parameters import Rule, list_of, number, one_of, whole
 
-USUAL_RIVALS = [name for name in ("csts", "thrift", "margin") if name in STRATEGIES]
+USUAL_RIVALS = ["csts", "thrift", "margin"]
 METRICS = {"accuracy": "accuracy", "balanced accuracy": "balanced_accuracy"}
-MOST_RULES = 15  # on show; the saved table has them all
+MOST_RULES = 8  # on show; the saved table has them all
 
 
-def _optional(rule: Rule) -> Rule:
-    return lambda value: None if value is None else rule(value)
-
-
-PARAMETERS: dict[str, Rule] = {
-    **dict.fromkeys(["path", "label", "encoding", "sheet"], text),
-    "text": _optional(lambda value: [] if value in ([], "", "[]") else list_of(text)(value)),
-    "strategies": _optional(list_of(one_of(STRATEGIES))),
+PARAMETERS: dict[str, Rule] = FILE_PARAMETERS | {
+    "strategies": optional(list_of(one_of(STRATEGIES))),
     "budget": number(0.01, 1),
     "max_rows": whole(FEWEST_ROWS),
     "n_jobs": whole(-1),
-    "decimal": _optional(one_of(".,")),
-    "dayfirst": _optional(flag),
 }
 
 
@@ -99,8 +91,8 @@ class Costs(FilePanel):
         words = f"""
             **{outlook.verdict}**
 
-            - **Spread.** Of {self.basis}, the middle 80% cost {facts.p10:,.4g} to
-              {facts.p90:,.4g}. The standard deviation is {facts.spread:.2f} of the mean. The
+            - **Spread.** Of {self.basis}, the middle 80% cost {_cost(facts.p10)} to
+              {_cost(facts.p90)}. The standard deviation is {facts.spread:.2f} of the mean. The
               cheaper half costs {facts.saving_if_known:.0%} less than the average row.
             - **Foresight.** On rows that it has not seen, a model of the costs has R² =
               {outlook.r2:z.2f} (1 is perfect, 0 is no better than the mean). The half that it takes
@@ -127,11 +119,12 @@ class Comparison(FilePanel):
         self.button = widgets.Button(description="Compare", button_style="primary", icon="play")
         self.button.on_click(self._pressed)
         self._wanted = True
+        chosen = [name for name in dict.fromkeys(strategies or USUAL_RIVALS) if name != "random"]
         rivals = widgets.SelectMultiple(
-            options=[name for name in STRATEGIES if name != "random"],
-            value=[name for name in strategies or USUAL_RIVALS if name != "random"],
+            options=[name for name in dict.fromkeys([*chosen, *STRATEGIES]) if name != "random"],
+            value=chosen,
             description="strategies",
-            rows=4,
+            rows=5,
             tooltip="beside random; Ctrl or ⌘ adds or removes one",
         )
         super().__init__(
@@ -183,10 +176,12 @@ class Comparison(FilePanel):
                 self.button.description = f"{key[0]}: {done + 1} of {len(keys)}"
                 name, repeats, budget = key
                 options = {"random_state": self.seed, "n_jobs": self.n_jobs}
-                # Until the button is on the page, a progress bar shows that work goes on.
+                in_cell = not self.button.disabled  # and so with no button to show the progress
                 self._runs[key] = compare(
-                    self.data, [name], repeats, budget, progress=not self.button.disabled, **options
+                    self.data, [name], repeats, budget, progress=in_cell, **options
                 )
+                if in_cell:
+                    clear_output(wait=True)  # a finished bar leaves an empty red line
         self.button.description = "Compare"
         return pd.concat([self._runs[key] for key in keys], ignore_index=True)
 
@@ -201,8 +196,8 @@ class Comparison(FilePanel):
         return [
             f"{warnings_on(self.data)}**{recommend(curves, metric)}**",
             figures,
-            f"Splits of {self.basis}: {repeats}. At {budget:.0%} of the pool's cost, random "
-            f"sampling has bought {bought:.0f} labels.",
+            f"Means over splits of {self.basis} (repeats: {repeats}). At {budget:.0%} of the "
+            f"pool's cost, random sampling has bought {bought:.0f} labels.",
         ]
 
 
@@ -220,15 +215,18 @@ class Rules(FilePanel):
         data: Dataset = self.data
         sampler = TreeSampler(data.X, data.classes, beta=beta, random_state=self.seed)
         answers = simulate(sampler, data.y, data.costs, budget)
-        rules = self.rules = rule_table(sampler, data)
-        words = f"After {len(answers):,} answers among {self.basis}, the tree has "
-        words += (
-            "not split yet. Try a larger budget." if len(rules) == 1 else f"{len(rules)} leaves."
-        )
-        words += f" These are the {MOST_RULES} largest." * (len(rules) > MOST_RULES)
+        nodes = sampler.nodes(data.describe)
+        rules = self.rules = rule_table(nodes)
+        words = f"CSTS has bought {len(answers):,} of the labels of {self.basis}."
+        words += " Its tree has not split yet: try a larger budget." * (len(rules) == 1)
         shown = rules.head(MOST_RULES).astype({"usual label": str})
-        shown["mean cost"] = shown["mean cost"].map("{:,.4g}".format, na_action="ignore")
-        return [words, shown, TreeView(sampler, Plane(data)).diagram()]
+        shown["mean cost"] = shown["mean cost"].map(_cost, na_action="ignore")
+        tree = icicle(nodes, data, data.classes, lambda cost: f"mean cost {_cost(cost)}")
+        return [words, tree, "The largest leaves:" * (len(rules) > MOST_RULES), shown]
+
+
+def _cost(cost: float) -> str:
+    return f"{cost:,.0f}" if cost >= 100 else f"{cost:.3g}"
 
 
 def cost_histogram(costs: np.ndarray, name: str) -> dict[str, Any]:
