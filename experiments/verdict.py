@@ -6,6 +6,7 @@ Each goes between its marks, `<!-- name -->` and `<!-- /name -->`. The prose aro
 """
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -97,10 +98,10 @@ def sums_of_ranks(curves: pd.DataFrame) -> str:
     return markdown(["cost", "sets", *ALL_SEVEN, "Friedman's p", "critical gap"], rows, "--:")
 
 
-def gains(curves: pd.DataFrame, by: str, values: object) -> str:
+def gains(curves: pd.DataFrame, by: str, values: Iterable[str]) -> str:
     """Every strategy's gain over random, in a column for each of these costs or data sets."""
     names = [name for name in curves["strategy"].unique() if name != "random"]
-    parts = only(curves, **{by: tuple(values)}).groupby(by, sort=False)  # type: ignore[arg-type]
+    parts = only(curves, **{by: tuple(values)}).groupby(by, sort=False)
     columns = {key: gains_over(rows, names, "random") for key, rows in parts}
 
     def cell(gain: statistics.Interval | None) -> str:

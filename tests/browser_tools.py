@@ -180,15 +180,19 @@ class Notebook:
         text = self.page.locator(".widget-label", has_text=re.compile(f"^{re.escape(label)}$"))
         return self.page.locator(".widget-inline-hbox", has=text).nth(nth)
 
-    def drag(self, label, to, nth=0):
-        """Drag a slider to a share of its track, and see a figure change."""
+    def move_handle(self, label, to, nth=0):
+        """Drag a slider to a share of its track."""
         slider = self.control(label, nth)
         slider.locator(".noUi-handle").hover()
         track = slider.locator(".noUi-base").bounding_box()
+        self.page.mouse.down()
+        self.page.mouse.move(track["x"] + to * track["width"], track["y"])
+        self.page.mouse.up()
+
+    def drag(self, label, to, nth=0):
+        """Drag a slider, and see a figure change."""
         with self.changing():
-            self.page.mouse.down()
-            self.page.mouse.move(track["x"] + to * track["width"], track["y"])
-            self.page.mouse.up()
+            self.move_handle(label, to, nth)
 
     def pick(self, label, choice, nth=0):
         """Choose in a picker, and see a figure change."""

@@ -15,7 +15,8 @@ from csts_core.study.sensitivity import CENTRE, GRID_CASE, READINGS
 from csts_core.study.statistics import CASE, FAILS, HOLDS, UNCLEAR
 
 BUDGETS = [0.03, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3]
-FEW = [case for case in CASES if case[0] in ("german", "mushroom", "heart") or case[1] == "cost"]
+SETS = ["german", "mushroom", "heart", "sonar"]
+FEW = [case for case in CASES if case[0] in SETS or case[1] == "cost"]
 
 
 def made_up(lift, cases=FEW, strategies=REPLICATED, noise=0.1):
@@ -94,9 +95,9 @@ def test_only_the_papers_five_decide_the_ranks():
     curves = made_up(lambda r: r.strategy.map(levels).fillna(0), strategies=[*REPLICATED, "thrift"])
     claims = judge(curves)
     assert verdicts(claims, "best on 8|sum of ranks") == {HOLDS}
-    assert claims.figure[1].startswith("best on 3 of 3")
+    assert claims.figure[1].startswith("best on 4 of 4")
     assert claims.figure[1].endswith("among all seven, on 0")
-    assert "place 1 of 5 (csts 3," in claims.figure[2]
+    assert "place 1 of 5 (csts 4," in claims.figure[2]
     assert "and 2 of all seven" in claims.figure[2]
     shuffled = judge(curves[curves.strategy != "thrift"].sample(frac=1, random_state=0))
     assert sorted(map(tuple, shuffled.to_numpy())) == sorted(map(tuple, claims.to_numpy()))

@@ -4,13 +4,14 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from papermill import PapermillExecutionError
 from scipy import stats
 
 from csts_core.views import Panel, Stepper, check_parameters, learning_curves, save, standard
 from csts_core.views.page import to_html
 from csts_core.views.parameters import either, flag, list_of, number, one_of, whole
 
-from notebook_tools import run_cells, write_notebook
+from notebook_tools import run_cells, run_papermill, write_notebook
 
 AWKWARD = "<b>$x$ *y* %{x} a_b</b></script>"
 
@@ -147,3 +148,11 @@ panel"""
         notebook.look(900, "dark")
         assert "255, 255, 255" in page.locator(".gtitle").first.get_attribute("style")
         assert page.locator(".main-svg").first.bounding_box()["width"] < 450
+
+
+def test_an_error_in_a_callback_fails_papermill(tmp_path):
+    cell = """
+from csts_core.views import Panel, standard
+Panel(lambda beta: f"{1 / beta}", beta=standard("beta")).controls["beta"].value = 0"""
+    with pytest.raises(PapermillExecutionError, match="ZeroDivisionError"):
+        run_papermill(write_notebook(tmp_path / "broken.ipynb", cell))

@@ -115,7 +115,9 @@ class Game(Panel):
             own = [row for row in rows if self.pool.y[row] == label]
             look = {"color": theme.class_colour(code), "symbol": theme.class_symbol(code)}
             data.append(
-                points(*self.X[own].T, label, size=10, line={"color": theme.INK, "width": 1}, **look)
+                points(
+                    *self.X[own].T, label, size=10, line={"color": theme.INK, "width": 1}, **look
+                )
                 | {"mode": "markers+text", "text": [f"{price:.0f}" for price in self.prices[own]]}
                 | {"textposition": "top center", "textfont": {"size": 10}, "hoverinfo": "skip"}
             )

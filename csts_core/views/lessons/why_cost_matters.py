@@ -1,5 +1,6 @@
 """Notebook 01: the same strategies, judged by the label and by the cost."""
 
+from functools import cache
 from typing import Any
 
 import ipywidgets as widgets
@@ -93,7 +94,7 @@ class Race:
         return pd.DataFrame(rows, columns=[*keys, "step", "labelled", "accuracy"])
 
     def of(self, per: str, spread: int = SPREADS[-1], dear: str = PATTERNS[0]) -> pd.DataFrame:
-        wanted = self.curves[["per", "spread", "dear"]] == (per, spread, dear)
+        wanted = self.curves[["per", "spread", "dear"]] == [per, spread, dear]
         return self.curves[wanted.all(axis=1)]
 
     def final(self, per: str, *where: Any, value: str = "accuracy", **which: Any) -> pd.DataFrame:
@@ -129,6 +130,7 @@ class Race:
 
 
 def ranking_panel(race: Race) -> Panel:
+    @cache
     def draw(spread: int) -> list[Any]:
         figures, tables = [], []
         for per in ("label", "cost"):
@@ -146,6 +148,8 @@ def ranking_panel(race: Race) -> Panel:
             tables.append(pd.DataFrame(table))
         return [tuple([*column] for column in zip(figures, tables, strict=True))]
 
+    for each in SPREADS:
+        draw(each)  # now, so that the slider need not wait
     spread = widgets.SelectionSlider(
         options=[(f"{spread}×", spread) for spread in SPREADS],
         description="spread",
@@ -157,6 +161,7 @@ def ranking_panel(race: Race) -> Panel:
 def knowledge_panel(race: Race) -> Panel:
     pools = {dear: priced(race.data, SPREADS[-1], dear, race.seed) for dear in PATTERNS}
 
+    @cache
     def draw(dear: str) -> list[Any]:
         data, bought = pools[dear], race.bought[dear, "roi"]
         length, colour = data.table["length"].to_numpy(), theme.strategy_line("roi")["color"]

@@ -2,6 +2,7 @@
 
 from functools import cache
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class Steps:
     def _boundary(self) -> list[Part]:
         """Around each class, the line where it stops beating all the others."""
         svm = costs.fit_svm(self.X, self.data.y)
-        x, y = (np.linspace(*ends, MESH) for ends in self.ends)
+        x, y = (np.linspace(low, high, MESH) for low, high in self.ends)
         values = svm.decision_function(np.dstack(np.meshgrid(x, y)).reshape(-1, 2))
         pairs = np.array(list(combinations(svm.classes_, 2)))
         traces = []
@@ -47,12 +48,12 @@ class Steps:
             traces.append(trace | {"line": {"color": theme.INK, "width": 1.5}, "showlegend": False})
         return traces
 
-    def rows(self, **marker: object) -> list[Part]:
+    def rows(self, **marker: Any) -> list[Part]:
         """The rows, with a symbol for each class."""
         codes = np.unique(self.data.y, return_inverse=True)[1]
         own = {"symbol": [theme.class_symbol(code) for code in codes], "size": 7}
         own["color"] = [theme.class_colour(code) for code in codes]
-        return [points(*self.X.T, "", **own | marker) | {"hoverinfo": "skip"}]
+        return [points(self.X[:, 0], self.X[:, 1], "", **own | marker) | {"hoverinfo": "skip"}]
 
     def shaded(self, values: np.ndarray) -> list[Part]:
         bar = {"thickness": 8, "outlinewidth": 0}

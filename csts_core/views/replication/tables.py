@@ -18,7 +18,8 @@ def markdown(header: Iterable[object], rows: Iterable[Iterable[object]], align: 
     """`align` is for every column but the first."""
     header = list(header)
     rule = [":--", *[align] * (len(header) - 1)]
-    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, rule, *rows))
+    lines: list[Iterable[object]] = [header, rule, *rows]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
 
 
 def verdict_of(claim: pd.Series) -> str:
