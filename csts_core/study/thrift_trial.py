@@ -1,0 +1,69 @@
+"""The trial that `thrift` is judged by: small pools, and mean accuracy from 3% to 30% of the cost.
+
+Each repeat draws its own rows, its own costs and its own split, so no result hangs on one draw.
+"""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+import pandas as pd
+
+from ..logistic import Logistic
+from .comparison import Factory, compare
+from .costs import COSTS, artificial_costs
+from .dataset import Dataset
+from .datasets import load_dataset
+from .statistics import RUN, Interval, pooled
+
+ROWS, FIRST_BUDGET = 1_000, 0.03
+SNAPSHOTS = (3, 6, 10, 20, 30)  # budgets, in percent, whose accuracy is kept too
+LEARNERS = {"untuned": Logistic(C=1.0), "tuned": None}
+HELD_OUT = (
+    *("adult", "letter", "magic", "nursery", "pendigits", "satimage", "spambase", "vowel"),
+    "waveform",
+)
+FILE = "thrift.csv.gz"
+
+
+@lru_cache(maxsize=4)
+def _whole(name: str, cost: str) -> Dataset:
+    return load_dataset(name, cost)
+
+
+def draw(name: str, cost: str, repeat: int) -> Dataset:
+    """One repeat's rows of a set, with artificial costs made for those rows."""
+    if cost not in COSTS:
+        return _whole(name, cost).sample(ROWS, repeat)
+    data = _whole(name, "wide").sample(ROWS, repeat)
+    return data.with_costs(artificial_costs(cost, data.X, data.y, repeat), cost)
+
+
+def run(
+    data: Dataset, strategies: Mapping[str, Factory | str], repeat: int, learner: str = "untuned"
+) -> pd.DataFrame:
+    """A row for each strategy on one split. The classifier is trained on answered rows only."""
+    curves = compare(
+        data, strategies, 1, 0.3, LEARNERS[learner], 0.0, random_state=repeat, progress=False
+    ).assign(repeat=repeat)
+    runs = curves[curves["budget"] >= FIRST_BUDGET].groupby(RUN, sort=False)
+    rows = runs[["accuracy", "balanced_accuracy"]].mean().assign(labelled=runs["labelled"].max())
+    for percent in SNAPSHOTS:
+        rows[f"at_{percent}"] = curves[curves["budget"] == percent / 100].set_index(RUN)["accuracy"]
+    return rows.reset_index().assign(learner=learner)
+
+
+def gains(runs: pd.DataFrame, strategy: str, baseline: str, metric: str = "accuracy") -> pd.Series:
+    """The points by which `strategy` is above `baseline`, on each split that both were run on."""
+    scores = runs.set_index(RUN)[metric]
+    if not scores.index.is_unique:
+        raise ValueError("a run appears twice; choose one learner")
+    for name in {strategy, baseline} - set(runs["strategy"]):
+        raise ValueError(f"there are no runs of the strategy {name!r}")
+    ours, theirs = (scores.xs(name, level="strategy") for name in (strategy, baseline))
+    return (100 * (ours - theirs)).dropna()
+
+
+def gain(runs: pd.DataFrame, strategy: str, baseline: str, **options: Any) -> Interval:
+    """The mean of `gains` and its 95% interval, with the set as the unit if there are several."""
+    return pooled(gains(runs, strategy, baseline, **options))
