@@ -1,6 +1,7 @@
 """docs/method.md, word for word and slowly. It shares no code with the real tree."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
@@ -77,7 +78,7 @@ class Node:
     def candidates(self):
         for column in range(self.tree.X.shape[1]):
             values = sorted({float(self.tree.X[row, column]) for row in self.labelled()})
-            for a, b in zip(values, values[1:], strict=False):
+            for a, b in pairwise(values):
                 split = column, a if (a + b) / 2 == b else (a + b) / 2
                 yield split, self.score(self.would_be(*split))
 
