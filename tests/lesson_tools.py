@@ -1,6 +1,7 @@
 """What every lesson (notebooks 01 to 06) must have. See "A lesson" in docs/teaching.md."""
 
 import re
+from contextlib import contextmanager
 
 from csts_core.resources import NOTEBOOKS
 
@@ -34,6 +35,17 @@ def check_shape(name):
     for part in parts:
         assert part in text, f"{part} is missing or out of order"
         text = text[text.index(part) :]
+
+
+@contextmanager
+def moved(panel, **values):
+    """A shared panel with some controls moved, and put back afterwards."""
+    start = panel.values
+    panel.set(**values)
+    try:
+        yield panel
+    finally:
+        panel.set(**start)
 
 
 def check_controls(panel):
