@@ -88,7 +88,7 @@ class CostSensitiveTreeSampling(SingleAnnotatorPoolQueryStrategy):
         settings = self.get_params(deep=False)
         del settings["missing_label"], settings["random_state"]
         key = joblib.hash((X, settings))
-        sampler, old_key, told = vars(self).pop("_kept", (None, None, {}))
+        sampler, old_key, told = self.__dict__.pop("_kept", (None, None, {}))
         if key != old_key or not told.items() <= answers.items():
             sampler, told = TreeSampler(X, random_state=0, **settings), {}
         for row, answer in answers.items():

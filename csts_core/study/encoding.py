@@ -159,7 +159,7 @@ class Encoder:
         if self.kinds[self.numbers[column]] == "date":
             moment = pd.Timestamp(math.ceil(below if i else exact), unit="s")
             return str(moment).removesuffix(" 00:00:00")
-        rounded = [math.floor(exact)] if whole else []
+        rounded: list[float] = [math.floor(exact)] if whole else []
         rounded += [float(f"{exact:.{digits}g}") for digits in range(3, 16)]
         short = next((x for x in rounded if below <= x < above), below)
         if self.kinds[self.numbers[column]] == "duration" and short >= 0:

@@ -125,7 +125,8 @@ def _parquet(content: bytes) -> Sheet:
 
 def _json(text: str) -> Sheet:
     is_array = text.lstrip().startswith("[")
-    records, lines = [], []
+    records: list[dict] = []
+    lines = []
     check_size(0 if is_array else text.count("\n") - 1, 0)
     for number, line in enumerate([text] if is_array else re.split(r"\r\n|\r|\n", text), 1):
         if not line.strip():

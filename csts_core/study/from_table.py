@@ -222,7 +222,7 @@ def _features(
     if not features:
         uses = "; ".join(f"{name!r}: {use}" for name, _, _, use in account[:20])
         raise ValueError(f"No column is left to learn from ({uses}). Name free text with text=.")
-    texts = [name for name, kind, _, _ in account if kind == "text" and name in features]
+    texts = [str(name) for name, kind, _, _ in account if kind == "text" and name in features]
     return pd.DataFrame(features)[keep], texts
 
 
@@ -244,7 +244,7 @@ def _feature(reader: TableReader, name: str, reading: Reading) -> pd.Series:
 
 def _is_prose(values: pd.Series) -> bool:
     distinct = values.dropna().unique()
-    words = np.mean([len(str(cell).split()) for cell in distinct[:1000]] or [0])
+    words = float(np.mean([len(str(cell).split()) for cell in distinct[:1000]] or [0]))
     varied = len(distinct) > min(20, values.count() / 2)
     return (
         words >= 6 or (words >= 3 and varied) or (words >= 1.5 and len(distinct) > MAX_CATEGORIES)

@@ -41,7 +41,7 @@ class Sheet:
             raise ValueError("The table is empty: it has no rows or no columns.")
         named = [name for name in frame.index.names if name is not None and name not in frame]
         frame = (frame.reset_index(named) if named else frame).reset_index(drop=True)
-        cells = {}
+        cells: dict[str, pd.Series] = {}
         for name, (_, column) in zip(_headings(frame.columns), frame.items(), strict=True):
             cells |= _vector_parts(name, column) or {name: _tidy(column)}
         return cls(pd.DataFrame(cells), has_types=True)

@@ -197,7 +197,9 @@ class Finish(widgets.VBox):
         return [said, result.counts]
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        return (self.panel if is_static() else super())._repr_mimebundle_(**options)
+        if is_static():
+            return self.panel._repr_mimebundle_(**options)
+        return super()._repr_mimebundle_(**options)
 
 
 def export_path(log: Path) -> Path:

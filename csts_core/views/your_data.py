@@ -42,6 +42,8 @@ PARAMETERS: dict[str, Rule] = FILE_PARAMETERS | {
 class FilePanel(Panel):
     """A panel on at most `max_rows` of the picked file, which hides what no longer holds."""
 
+    children: Sequence[widgets.Widget]
+
     def __init__(
         self, file: FilePicker, max_rows: int, seed: int, draw: Callable, **controls: Any
     ) -> None:
