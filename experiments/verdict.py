@@ -20,6 +20,7 @@ from csts_core.study.results import (
     PAPER_COSTS,
     PAPER_FIVE,
     REAL_COSTS,
+    REPLICATED,
     Results,
     read_stored,
     stored,
@@ -41,7 +42,8 @@ MAIN = re.compile(
 
 def pages() -> dict[Path, dict[str, str]]:
     """For each page, the text of each of its blocks."""
-    results, grid, trial = stored(), read_stored(GRID_FILE), read_stored(TRIAL_FILE)
+    results = stored(strategies=REPLICATED)  # thrift has a page of its own
+    grid, trial = read_stored(GRID_FILE), read_stored(TRIAL_FILE)
     curves, usual_grid = results.curves, only(grid, reading="default")
     claims = pd.concat([judge(curves), judge_sensitivity(usual_grid)], ignore_index=True)
     blocks = {f"claims {s}": tables.claim_rows(only(claims, section=s)) for s in SECTIONS}
@@ -49,11 +51,12 @@ def pages() -> dict[Path, dict[str, str]]:
         five = only(curves, cost=cost, strategy=PAPER_FIVE)
         blocks[f"areas {cost}"] = tables.areas_and_ranks(five)
     blocks |= {
-        "tally": f"Of {len(claims)} claims, {tables.tally(claims)}.",
+        "tally": tables.tally(claims),
         "ranks": sums_of_ranks(curves),
         "win tie lose": tables.win_tie_lose(only(curves, cost=PAPER_COSTS[0], strategy=ALL_SEVEN)),
         "gains artificial": gains(curves, "cost", ARTIFICIAL_COSTS),
         "gains real": gains(only(curves, cost=tuple(REAL_COSTS.values())), "dataset", REAL_COSTS),
+        "bought": labels_bought(only(curves, strategy=(*ALL_SEVEN, "roi_true_costs"))),
         "spend": spend(results),
         "reading gains": tables.reading_gains(trial, only(curves, strategy="csts")),
         "reading verdicts": reading_verdicts(claims, judge_readings(curves, trial, grid)),
@@ -74,10 +77,10 @@ def headline(claims: pd.DataFrame, curves: pd.DataFrame) -> str:
     rows_of_cost = only(curves, cost=PAPER_COSTS[0])
     gain = gains_over(rows_of_cost, ["csts", "margin"], "random")
     return (
-        f"On {rows_of_cost['dataset'].nunique()} UCI sets under the paper's main cost, CSTS gains "
-        f"{gain['csts']} points of accuracy over random sampling, and plain margin sampling, which "
-        f"ignores cost, gains {gain['margin']} (means over the budget, with 95% intervals). Of the "
-        f"{len(claims)} claims that we checked, {tables.tally(claims)}. The main ones:\n\n"
+        f"On {rows_of_cost['dataset'].nunique()} UCI sets under the paper's main cost, the "
+        f"accuracy of CSTS minus that of random sampling is {gain['csts']} points (the mean over "
+        f"the budget, with its 95% interval). For plain margin sampling, which ignores cost, it is "
+        f"{gain['margin']}. {tables.tally(claims)} The main ones:\n\n"
         f"{markdown(['claim', 'the deciding figure', 'verdict'], rows)}\n\n"
         f"{STAND_IN} Rests on stand-in data: we lack the paper's list of sets, and its text corpus."
     )
@@ -111,6 +114,18 @@ def gains(curves: pd.DataFrame, by: str, values: Iterable[str]) -> str:
     return markdown(["over random", *columns], rows, "--:")
 
 
+def labels_bought(curves: pd.DataFrame) -> str:
+    """The labels that the whole budget buys, as a multiple of random's: the median over sets."""
+    last = curves[curves["budget"] == curves["budget"].max()]
+    counts = last.pivot_table("labelled", ["cost", "dataset"], "strategy", sort=False)
+    multiples = counts.div(counts.pop("random"), axis=0).groupby("cost", sort=False).median()
+    rows = [
+        ("measured times" if cost == "cost" else f"`{cost}`", *(f"{each:.2f}" for each in row))
+        for cost, row in multiples.iterrows()
+    ]
+    return markdown(["cost", *map(marked, multiples)], rows, "--:")
+
+
 def spend(results: Results) -> str:
     curves = only(results.curves, cost=PAPER_COSTS[0], strategy=ALL_SEVEN)
     table = tables.spend_table(results._replace(curves=curves), 3)
@@ -125,7 +140,7 @@ def reading_verdicts(claims: pd.DataFrame, again: pd.DataFrame) -> str:
     """Each claim about CSTS that did not hold, under each reading."""
     keys, readings = ["section", "claim"], list(again["reading"].unique())
     open_claims = claims[claims["verdict"] != HOLDS]
-    about = open_claims["claim"].str.contains("CSTS|assigning|all strategies")
+    about = open_claims["claim"].str.contains("CSTS|assigning")
     open_claims = open_claims[about | (open_claims["section"] == "4.5")]
     rows = []
     for _, part in open_claims[keys].merge(again).groupby(keys, sort=False):

@@ -10,10 +10,18 @@ from csts_core.resources import DATA
 from csts_core.study import sensitivity
 from csts_core.study.results import CASES, REPLICATED, measure, read_stored, stored
 from csts_core.study.sensitivity import CENTRE, GRID_CASE, GRID_FILE, TRIAL_CASES, TRIAL_FILE
-from csts_core.study.statistics import CASE
+from csts_core.study.statistics import CASE, FAILS, HOLDS, UNCLEAR
 from experiments import verdict
 
 SCORES = ["budget", "labelled", "accuracy", "balanced_accuracy"]
+needs_data = pytest.mark.skipif(
+    not os.environ.get("CSTS_DATA"), reason="needs the data sets in CSTS_DATA"
+)
+
+
+@pytest.fixture(scope="module")
+def pages():
+    return verdict.pages()
 
 
 @pytest.mark.parametrize(
@@ -80,7 +88,18 @@ def test_a_variant_is_csts_at_its_settings():
     assert (odd.alpha, odd.beta, odd.gamma, odd.examine_all) == (4, 0.1, 0.9, True)
 
 
-@pytest.mark.skipif(not os.environ.get("CSTS_DATA"), reason="needs the data sets in CSTS_DATA")
+@needs_data
+def test_a_stored_run_of_every_strategy_comes_out_again():
+    case = ("heart", "reverse_distance")
+    kept = stored([case], repeats=1)
+    names = list(kept.curves.strategy.unique())
+    assert set(names) >= set(REPLICATED)
+    again = measure([load_dataset(*case)], names, repeats=1, progress=False)
+    for ours, theirs in zip(again, kept, strict=True):
+        pd.testing.assert_frame_equal(ours, theirs, check_dtype=False)
+
+
+@needs_data
 @pytest.mark.parametrize(
     ("file", "case", "variant"),
     [
@@ -103,10 +122,33 @@ def test_the_grid_moves_around_its_centre():
     assert set(zip(moved.alpha, moved.gamma, strict=True)) == {(2, 0.3)}
 
 
-def test_the_docs_match_the_stored_results():
-    for path, blocks in verdict.pages().items():
+def test_the_docs_match_the_stored_results(pages):
+    for path, blocks in pages.items():
         page = path.read_text("utf-8")
         assert page == verdict.filled(page, blocks), "run python -m experiments.verdict"
+
+
+def test_the_summary_says_what_the_tables_say(pages):
+    """The summary is prose, which `experiments.verdict` does not rewrite."""
+    blocks = pages[verdict.ROOT / "docs" / "replication.md"]
+
+    def cells(block, first):
+        rows = [line[2:-2].split(" | ") for line in blocks[block].splitlines()]
+        return next(row[1:] for row in rows if row[0].endswith(first))
+
+    for section, cost in [("claims 4.2.3", "`reverse_distance`"), ("claims 4.2.4", "`distance`")]:
+        for claim in ("beats random sampling", "best sum of ranks", "neither assigns labels"):
+            assert FAILS in cells(section, claim)[1]
+        assert "of 5 (cshs " in cells(section, "best sum of ranks")[0]
+        assert HOLDS in cells(section, "both assign labels")[1]
+        assert float(cells("bought", cost)[0]) == pytest.approx(1, abs=0.05)
+    assert FAILS in cells("claims 4.2.3", "helps on these sets too")[1]
+    assert cells("gains artificial", "csts_t0")[2].startswith("**")
+    assert FAILS in cells("claims 4.4", "budget (medical-relations)")[1]
+    assert UNCLEAR in cells("claims 4.4", "budget (sentiment-gaze)")[1]
+    assert UNCLEAR in cells("claims 4.3", "by duration")[1]
+    assert {cells("claims 4.5", f"insensitive to {symbol}")[1] for symbol in "αβγ"} == {UNCLEAR}
+    assert HOLDS not in blocks["reading verdicts"]
 
 
 def test_only_marked_blocks_are_rewritten():

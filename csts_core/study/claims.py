@@ -63,9 +63,9 @@ def _artificial(evidence: Evidence) -> Iterator[Claim]:
 
     def sometimes_below_random() -> Finding:
         found = {name: somewhere(at()["random"] - at()[name]) for name in ("cshs", "roi", "lrk")}
-        figure = "; ".join(f"over {name} on {each.figure}" for name, each in found.items())
+        figure = "; ".join(f"{name} is behind on {each.figure}" for name, each in found.items())
         verdict = together(each.verdict for each in found.values())
-        return Finding(f"random's gain holds {figure}", verdict, figure)
+        return Finding(figure, verdict, figure)
 
     def cshs_where_clustered() -> Finding:
         gain = at()["cshs"] - at()["random"]
@@ -85,7 +85,10 @@ def _artificial(evidence: Evidence) -> Iterator[Claim]:
 
     def strongest_near_20() -> Finding:
         middle, ends = lead(at(stage=NEAR_20)), {"1–10%": EARLY, "26–30%": LATE}
-        parts = {f"minus that at {n}": middle - lead(at(stage=s)) for n, s in ends.items()}
+        parts = {
+            f"lead at 15–25% minus lead at {name}": middle - lead(at(stage=stage))
+            for name, stage in ends.items()
+        }
         return gains(parts).after(f"lead over the rivals' mean at 15–25%: {estimate(middle)}")
 
     def unsteady_at_first() -> Finding:
@@ -93,7 +96,7 @@ def _artificial(evidence: Evidence) -> Iterator[Claim]:
         if early.isna().any(axis=None):
             raise KeyError("one repeat has no spread")
         more = interval((early - late).mean(axis=1))
-        figure = f"standard deviation over splits at 3% minus that at 30% {more}"
+        figure = f"standard deviation over splits at 3% minus that at 30%: {more}"
         return Finding(figure, more.verdict, str(more))
 
     def change(names: list[str], better: str, worse: str) -> Finding:
@@ -109,8 +112,8 @@ def _artificial(evidence: Evidence) -> Iterator[Claim]:
             f"best on {' → '.join(str(w[name]) for w in wins[order])}"
             for name in names
         ]
-        verb = "grows" if worse == REVERSE else "shrinks"
-        parts = {f"{name}'s lead over the other four {verb} by": more[name] for name in names}
+        shift = "rise" if worse == REVERSE else "fall"
+        parts = {f"{shift} in {name}'s lead over the other four": more[name] for name in names}
         return gains(parts).after("; ".join(words))
 
     def beats(cost: str, strategy: str, rival: str) -> Callable[[], Finding]:
@@ -141,7 +144,7 @@ def _artificial(evidence: Evidence) -> Iterator[Claim]:
     yield s, wording, lambda: gains(over(at(stage=NEAR_20), "csts", RIVALS))
     yield s, "CSTS's lead is strongest near 20% of the budget", strongest_near_20
     yield s, "The early stage depends much on the first queries", unsteady_at_first
-    wording = "In the late stage all strategies are alike"
+    wording = "In the late stage CSTS and its rivals are alike"
     yield s, wording, lambda: alike(over(at(stage=LATE), "csts", RIVALS))
     yield s, "Label assigning (§4.5) helps on these sets too", beats(REVERSE, "csts", "csts_t0")
     s = "4.2.4"

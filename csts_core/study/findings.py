@@ -93,7 +93,7 @@ def alike(parts: Mapping[str, pd.Series]) -> Finding:
 
 
 def _finding(found: dict[str, Interval], verdict: str, decisive: str) -> Finding:
-    words = {name: f"{name} {each}".strip() for name, each in found.items()}
+    words = {name: f"{name}: {each}" for name, each in found.items()}
     return Finding("; ".join(words.values()), verdict, words[decisive])
 
 
@@ -109,7 +109,8 @@ def somewhere(differences: pd.Series) -> Finding:
     sure = [name for name in found if found[name].verdict == HOLDS]
     hopeless = all(each.verdict == FAILS for each in found.values())
     best = max(sure or found, key=lambda name: found[name].mean)
-    figure = f"{len(sure)} of {len(found)} ({best} {found[best]})"
+    ahead = sum(each.mean > 0 for each in found.values())
+    figure = f"{ahead} of {len(found)}, surely on {len(sure)} ({best}: {found[best]})"
     return Finding(figure, HOLDS if sure else FAILS if hopeless else UNCLEAR, figure)
 
 

@@ -52,8 +52,8 @@ def _claims(evidence: Evidence, centre: Variant) -> Iterator[Claim]:
         tried = [float(value) for value in sorted(set(evidence.curves[field]) - {own})]
         if not tried:
             raise KeyError(field)
-        parts = {f"{symbol} = {value:g}": at(WHOLE, **{field: value}) - at() for value in tried}
-        return alike(parts).after(f"against {symbol} = {own:g}")
+        changes = {value: at(WHOLE, **{field: value}) - at() for value in tried}
+        return alike({f"{symbol} = {value:g} over {own:g}": changes[value] for value in tried})
 
     def best_alpha(alpha: float, stage: Stage) -> Finding:
         rivals = {f"over α = {a:g}": at(stage, alpha=a) for a in ALPHAS if a != alpha}

@@ -29,7 +29,11 @@ def verdict_of(claim: pd.Series) -> str:
 
 def tally(claims: pd.DataFrame) -> str:
     counts = claims["verdict"].value_counts()
-    return ", ".join(f"{verdict}: {counts.get(verdict, 0)}" for verdict in (HOLDS, FAILS, UNCLEAR))
+    hold, fail, unclear = (counts.get(verdict, 0) for verdict in (HOLDS, FAILS, UNCLEAR))
+    return (
+        f"Of the {len(claims)} claims that we checked, {hold} hold, {fail} do not, "
+        f"and for {unclear} we cannot tell."
+    )
 
 
 def claim_rows(claims: pd.DataFrame) -> str:
