@@ -16,12 +16,10 @@ from .cost_tree import CostModel, above_zero
 from .likeness import Likeness
 
 START = 6  # the first queries only cover the pool
-EXPLORE_EVERY = 5  # and so does every fifth round, at half length
 GROWTH, LONGEST_ROUND = 8, 32  # a round adds an eighth to the answers
 PRICED, SHORTLIST, TARGETS, MEMORY = 1000, 100, 100, 256  # rows: these bound a round's time
 PRIOR = 25.0  # the prior variance of a typical row's logit
-BEND, BEND_REACH, COVER_REACH = 0.2, 0.3, 0.5  # the RBF kernel's share and its reaches
-A = 2
+BEND_REACH, COVER_REACH = 0.3, 0.5  # of the RBF kernel, in the two kinds of round
 
 
 class ThriftSampler(Sampler):
@@ -30,6 +28,9 @@ class ThriftSampler(Sampler):
     `cost_model` replaces the Gaussian process on log cost. With `explore=False` no query is spent
     on covering the pool, and the start is random.
     """
+
+    cover_every: float = 5  # every fifth round covers the pool too, at half length
+    bend = 0.2  # the share of an RBF kernel in the belief about the logits, which lets them curve
 
     def __init__(
         self,
@@ -68,7 +69,7 @@ class ThriftSampler(Sampler):
         taken = np.concatenate([answered, self.pending])  # a pending row will tell us as much
         self._rounds += 1
         length = min(len(taken) // GROWTH, LONGEST_ROUND)
-        covers = self.explore and (len(taken) < START or self._rounds % EXPLORE_EVERY == 0)
+        covers = self.explore and (len(taken) < START or self._rounds % self.cover_every == 0)
         chances = None if covers else self.learner.chances(self, np.arange(self.X.shape[0]))
         self._round_ends = len(taken) + (length // 2 if chances is None else length)
         if chances is not None:
@@ -82,17 +83,17 @@ class ThriftSampler(Sampler):
         doubt = np.maximum(1 - margins(chances), 1e-6)
         rows = self._best(rows, doubt[rows], PRICED)
         worth = np.zeros(len(doubt))
-        worth[rows] = doubt[rows] ** A / above_zero(self.cost_model.predict(self, rows))
+        worth[rows] = self._worth(rows, doubt[rows], chances[rows])
         shortlist = self._best(rows, (doubt * worth)[rows], SHORTLIST)
         targets = self._best(np.arange(len(doubt)), doubt, TARGETS)
         taken = self._best(taken, doubt[taken], MEMORY)
 
         a, b = np.concatenate([taken, shortlist]), np.concatenate([taken, shortlist, targets])
         kernel = self._likeness.products(a, b)
-        kernel += BEND * self._likeness.nearness(kernel, a, b, BEND_REACH)
+        kernel += self.bend * self._likeness.nearness(kernel, a, b, BEND_REACH)
         kernel *= PRIOR
         kernel += 1  # the intercept
-        own = PRIOR * (self._likeness.lengths[targets] + BEND) + 1
+        own = PRIOR * (self._likeness.lengths[targets] + self.bend) + 1
         if chances.shape[1] > 2:
             contest = contests(chances[b])
             kernel *= contest[: len(a)] @ contest.T
@@ -100,6 +101,10 @@ class ThriftSampler(Sampler):
         top = chances[a].max(axis=1)
         noise = 1 / np.maximum(top * (1 - top), 1e-6)
         return Round(shortlist, worth[shortlist], kernel, noise, doubt[targets], own)
+
+    def _worth(self, rows: np.ndarray, doubt: np.ndarray, chances: np.ndarray) -> np.ndarray:
+        """What a row's gain is multiplied by. The square keeps cheap, sure rows from winning."""
+        return doubt**2 / above_zero(self.cost_model.predict(self, rows))
 
     def _cover(self, rows: np.ndarray, taken: np.ndarray, heed: float) -> "Round":
         """A round that ignores labels: it prefers dense regions that have no answer yet."""

@@ -3,8 +3,8 @@
 Each repeat draws its own rows, its own costs and its own split, so no result hangs on one draw.
 """
 
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -15,6 +15,7 @@ from .costs import COSTS, artificial_costs
 from .dataset import Dataset
 from .datasets import load_dataset
 from .statistics import RUN, Interval, pooled
+from .thrift_variants import entrant
 
 ROWS, FIRST_BUDGET = 1_000, 0.03
 SNAPSHOTS = (3, 6, 10, 20, 30)  # budgets, in percent, whose accuracy is kept too
@@ -26,7 +27,7 @@ HELD_OUT = (
 FILE = "thrift.csv.gz"
 
 
-@lru_cache(maxsize=4)
+@cache
 def _whole(name: str, cost: str) -> Dataset:
     return load_dataset(name, cost)
 
@@ -40,9 +41,18 @@ def draw(name: str, cost: str, repeat: int) -> Dataset:
 
 
 def run(
-    data: Dataset, strategies: Mapping[str, Factory | str], repeat: int, learner: str = "untuned"
+    data: Dataset,
+    strategies: Iterable[str] | Mapping[str, Factory | str],
+    repeat: int,
+    learner: str = "untuned",
 ) -> pd.DataFrame:
-    """A row for each strategy on one split. The classifier is trained on answered rows only."""
+    """A row for each strategy on one split. The classifier is trained on answered rows only.
+
+    `strategies` is as for `compare`, but a list may also name those of `thrift_variants`.
+    """
+    if not isinstance(strategies, Mapping):
+        pool = data.split(repeat * 2**32)[0]  # as `compare` does
+        strategies = {name: entrant(name, pool, LEARNERS[learner]) for name in strategies}
     curves = compare(
         data, strategies, 1, 0.3, LEARNERS[learner], 0.0, random_state=repeat, progress=False
     ).assign(repeat=repeat)

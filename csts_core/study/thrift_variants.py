@@ -1,0 +1,83 @@
+"""Thrift with one part taken out or changed, and its rivals: the entrants of its trial."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..learner import margins
+from ..sampler import Sampler
+from ..strategies.cost_process import CostProcess
+from ..strategies.cost_tree import CostTree, TrueCosts, above_zero
+from ..strategies.roi import ReturnOnInvestment
+from ..strategies.thrift import ThriftSampler
+from ..tree_sampler import TreeSampler
+from .comparison import Factory
+from .dataset import Dataset
+
+
+class EqualCosts:
+    def predict(self, sampler: Sampler, rows: np.ndarray) -> np.ndarray:
+        return np.ones(len(rows))
+
+
+class DoubtPerCost(ReturnOnInvestment):
+    """Margin sampling with a price: thrift's worth of a row, without its gain."""
+
+    def choose(self, rows: np.ndarray) -> int:
+        chances = self.learner.chances(self, rows)
+        if chances is None:
+            return self._any_open(rows)
+        costs = above_zero(self.cost_model.predict(self, rows))
+        return self.lowest(rows, -((1 - margins(chances)) ** 2) / costs)
+
+
+class CoverOnlyAtStart(ThriftSampler):
+    cover_every = np.inf
+
+
+class Straight(ThriftSampler):
+    bend = 0.0
+
+
+class PlainDoubt(ThriftSampler):
+    def _worth(self, rows: np.ndarray, doubt: np.ndarray, chances: np.ndarray) -> np.ndarray:
+        return super()._worth(rows, doubt, chances) / doubt
+
+
+class Stingy(ThriftSampler):
+    def _worth(self, rows: np.ndarray, doubt: np.ndarray, chances: np.ndarray) -> np.ndarray:
+        return doubt**2 / above_zero(self.cost_model.predict(self, rows)) ** 1.5
+
+
+class RareFirst(ThriftSampler):
+    def _worth(self, rows: np.ndarray, doubt: np.ndarray, chances: np.ndarray) -> np.ndarray:
+        counts = np.unique(self.known()[1], return_counts=True)[1]
+        return super()._worth(rows, doubt, chances) * (chances @ counts**-0.5)
+
+
+VARIANTS: dict[str, Any] = {
+    "roi_process": partial(ReturnOnInvestment, cost_model=CostProcess()),
+    "doubt_per_cost": partial(DoubtPerCost, cost_model=CostProcess()),
+    "thrift_no_cover": partial(ThriftSampler, explore=False),
+    "thrift_equal_costs": partial(ThriftSampler, cost_model=EqualCosts()),
+    "thrift_cost_tree": partial(ThriftSampler, cost_model=CostTree()),
+    "thrift_start_only": CoverOnlyAtStart,
+    "thrift_straight": Straight,
+    "thrift_plain_doubt": PlainDoubt,
+    "thrift_stingy": Stingy,
+    "thrift_rare_first": RareFirst,
+    "csts_uncertainty": partial(TreeSampler, within_leaf="uncertainty"),
+}
+UPPER_BOUND = "thrift_true_costs"  # it sees every cost
+
+
+def entrant(name: str, pool: Dataset, estimator: Any) -> Factory | str:
+    """What `compare` takes for a variant's name. Any other name is left for it to judge."""
+    if name == UPPER_BOUND:
+        make = partial(ThriftSampler, cost_model=TrueCosts(pool.costs, len(pool)))
+    elif name in VARIANTS:
+        make = VARIANTS[name]
+    else:
+        return name
+    return lambda X, classes, seed: make(X, classes, estimator=estimator, random_state=seed)

@@ -1,0 +1,82 @@
+"""Run thrift's trial, and write a row for each run to data/results/thrift.csv.gz.
+
+    python -m experiments.thrift [PART ...]
+
+It can be stopped and started again: runs that are in the file are not repeated.
+"""
+
+import argparse
+from itertools import product
+from typing import NamedTuple
+
+import pandas as pd
+
+from csts_core.resources import DATA
+from csts_core.study.costs import COSTS
+from csts_core.study.results import ALL_SEVEN, REAL_COSTS, UCI, Case
+from csts_core.study.statistics import RUN
+from csts_core.study.thrift_trial import FILE, HELD_OUT, draw, run
+from csts_core.study.thrift_variants import UPPER_BOUND
+from experiments.replicate import merge
+
+KEYS = ["learner", *RUN]
+MAIN = ("thrift", "margin", "csts", "random")
+DEVELOPMENT, UNSEEN = list(product(UCI, COSTS)), list(product(HELD_OUT, COSTS))
+REAL = list(REAL_COSTS.items())
+STEPS = ("doubt_per_cost", "thrift_no_cover", UPPER_BOUND)
+ATTEMPTS = (
+    *("thrift_start_only", "thrift_straight", "thrift_plain_doubt", "thrift_stingy"),
+    *("thrift_rare_first", "csts_uncertainty"),
+)
+
+
+class Part(NamedTuple):
+    cases: list[Case]
+    strategies: tuple[str, ...]
+    repeats: int
+    learner: str = "untuned"
+
+
+PARTS = {
+    "held-out": Part(UNSEEN, MAIN, 10),
+    "real": Part(REAL, ("thrift", *ALL_SEVEN), 20),
+    "development": Part(DEVELOPMENT, MAIN, 5),
+    "steps": Part(DEVELOPMENT, STEPS, 5),
+    "cost-model": Part(UNSEEN, ("roi_process", "thrift_equal_costs"), 5),
+    "tuned": Part(UNSEEN + REAL, MAIN, 5, "tuned"),
+    "attempts": Part(DEVELOPMENT, ATTEMPTS, 5),
+    "roi": Part(UNSEEN, ("roi",), 5),
+}
+
+
+def finished() -> set[tuple[object, ...]]:
+    path = DATA / "results" / FILE
+    return set(pd.read_csv(path)[KEYS].itertuples(False, None)) if path.exists() else set()
+
+
+def complete(part: Part, repeat: int) -> None:
+    """Add the runs that one repeat of a part lacks."""
+    done, runs = finished(), []
+    for name, cost in part.cases:
+        names = [s for s in part.strategies if (part.learner, name, cost, s, repeat) not in done]
+        if names:
+            runs.append(run(draw(name, cost, repeat), names, repeat, part.learner))
+    if runs:
+        merge(FILE, pd.concat(runs).round(4), KEYS)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--repeats", type=int, help="in place of each part's own number")
+    args = parser.parse_args()
+    if unknown := set(args.parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()!r}; choose from {', '.join(PARTS)}")
+    for name in args.parts or PARTS:
+        for repeat in range(args.repeats or PARTS[name].repeats):
+            complete(PARTS[name], repeat)
+            print(f"{name}, repeat {repeat}: done", flush=True)
+
+
+if __name__ == "__main__":
+    main()
