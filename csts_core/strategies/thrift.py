@@ -175,7 +175,7 @@ class Round:
         return shared**2 @ self.weights / (self.covariance.diagonal() + self.noise)
 
     def pick(self, rows: np.ndarray) -> int | None:
-        """The best of `rows` on the shortlist, or None once most of the shortlist is not in them."""
+        """The best of `rows` on the shortlist, or None once they hold less than half of it."""
         places = np.minimum(np.searchsorted(rows, self.shortlist), len(rows) - 1)
         offered = rows[places] == self.shortlist
         if 2 * offered.sum() < len(offered):
