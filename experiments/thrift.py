@@ -15,19 +15,23 @@ from csts_core.resources import DATA
 from csts_core.study.costs import COSTS
 from csts_core.study.results import ALL_SEVEN, REAL_COSTS, UCI, Case
 from csts_core.study.statistics import RUN
-from csts_core.study.thrift_trial import FILE, HELD_OUT, draw, run
-from csts_core.study.thrift_variants import UPPER_BOUND
+from csts_core.study.thrift_trial import (
+    FILE,
+    HELD_OUT,
+    SPREADS,
+    curves,
+    draw,
+    spread_name,
+    summarise,
+)
+from csts_core.study.thrift_variants import ATTEMPTS, STEPS, UPPER_BOUND
 from experiments.replicate import merge
 
 KEYS = ["learner", *RUN]
 MAIN = ("thrift", "margin", "csts", "random")
 DEVELOPMENT, UNSEEN = list(product(UCI, COSTS)), list(product(HELD_OUT, COSTS))
 REAL = list(REAL_COSTS.items())
-STEPS = ("doubt_per_cost", "thrift_no_cover", UPPER_BOUND)
-ATTEMPTS = (
-    *("thrift_start_only", "thrift_straight", "thrift_plain_doubt", "thrift_stingy"),
-    *("thrift_rare_first", "csts_uncertainty"),
-)
+SPREAD_COSTS = dict.fromkeys(spread_name(c, s) for c in ("wide", "rough") for s in SPREADS)
 
 
 class Part(NamedTuple):
@@ -41,10 +45,11 @@ PARTS = {
     "held-out": Part(UNSEEN, MAIN, 10),
     "real": Part(REAL, ("thrift", *ALL_SEVEN), 20),
     "development": Part(DEVELOPMENT, MAIN, 5),
-    "steps": Part(DEVELOPMENT, STEPS, 5),
+    "steps": Part(DEVELOPMENT, (*STEPS, UPPER_BOUND), 5),
+    "spread": Part(list(product(UCI, SPREAD_COSTS)), ("thrift", "margin"), 5),
     "cost-model": Part(UNSEEN, ("roi_process", "thrift_equal_costs"), 5),
     "tuned": Part(UNSEEN + REAL, MAIN, 5, "tuned"),
-    "attempts": Part(DEVELOPMENT, ATTEMPTS, 5),
+    "attempts": Part(DEVELOPMENT, tuple(ATTEMPTS), 5),
     "roi": Part(UNSEEN, ("roi",), 5),
 }
 
@@ -60,9 +65,9 @@ def complete(part: Part, repeat: int) -> None:
     for name, cost in part.cases:
         names = [s for s in part.strategies if (part.learner, name, cost, s, repeat) not in done]
         if names:
-            runs.append(run(draw(name, cost, repeat), names, repeat, part.learner))
+            runs.append(summarise(curves(draw(name, cost, repeat), names, repeat, part.learner)))
     if runs:
-        merge(FILE, pd.concat(runs).round(4), KEYS)
+        merge(FILE, pd.concat(runs).round(4).assign(learner=part.learner), KEYS)
 
 
 def main() -> None:

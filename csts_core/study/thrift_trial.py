@@ -14,6 +14,7 @@ from .comparison import Factory, compare
 from .costs import COSTS, artificial_costs
 from .dataset import Dataset
 from .datasets import load_dataset
+from .results import read_stored
 from .statistics import RUN, Interval, pooled
 from .thrift_variants import entrant
 
@@ -24,6 +25,7 @@ HELD_OUT = (
     *("adult", "letter", "magic", "nursery", "pendigits", "satimage", "spambase", "vowel"),
     "waveform",
 )
+SPREADS = (0.0, 0.5, 1.0, 1.5, 2.0)
 FILE = "thrift.csv.gz"
 
 
@@ -32,35 +34,63 @@ def _whole(name: str, cost: str) -> Dataset:
     return load_dataset(name, cost)
 
 
+def spread_name(cost: str, spread: float) -> str:
+    """`wide` or `rough` with its log cost scaled, as in "wide*2". At 0 the two are one."""
+    return cost if spread == 1 else f"{cost if spread else 'wide'}*{spread:g}"
+
+
 def draw(name: str, cost: str, repeat: int) -> Dataset:
     """One repeat's rows of a set, with artificial costs made for those rows."""
-    if cost not in COSTS:
+    kind, _, spread = cost.partition("*")
+    if kind not in COSTS:
         return _whole(name, cost).sample(ROWS, repeat)
     data = _whole(name, "wide").sample(ROWS, repeat)
-    return data.with_costs(artificial_costs(cost, data.X, data.y, repeat), cost)
+    return data.with_costs(
+        artificial_costs(kind, data.X, data.y, repeat) ** float(spread or 1), cost
+    )
 
 
-def run(
+def curves(
     data: Dataset,
     strategies: Iterable[str] | Mapping[str, Factory | str],
     repeat: int,
     learner: str = "untuned",
 ) -> pd.DataFrame:
-    """A row for each strategy on one split. The classifier is trained on answered rows only.
+    """`compare` on one split, with the classifier trained on answered rows only.
 
-    `strategies` is as for `compare`, but a list may also name those of `thrift_variants`.
+    A strategy may also be a name from `thrift_variants`.
     """
-    if not isinstance(strategies, Mapping):
-        pool = data.split(repeat * 2**32)[0]  # as `compare` does
-        strategies = {name: entrant(name, pool, LEARNERS[learner]) for name in strategies}
-    curves = compare(
-        data, strategies, 1, 0.3, LEARNERS[learner], 0.0, random_state=repeat, progress=False
-    ).assign(repeat=repeat)
+    estimator, pool = LEARNERS[learner], data.split(repeat * 2**32)[0]  # as `compare` splits
+    named = strategies if isinstance(strategies, Mapping) else {s: s for s in strategies}
+    entrants = {
+        name: entrant(strategy, pool, estimator) if isinstance(strategy, str) else strategy
+        for name, strategy in named.items()
+    }
+    rows = compare(data, entrants, 1, estimator=estimator, t=0, random_state=repeat, progress=False)
+    return rows.assign(repeat=repeat)
+
+
+def summarise(curves: pd.DataFrame) -> pd.DataFrame:
+    """A row for each run: its mean accuracies, the labels bought, and accuracy at some budgets."""
     runs = curves[curves["budget"] >= FIRST_BUDGET].groupby(RUN, sort=False)
     rows = runs[["accuracy", "balanced_accuracy"]].mean().assign(labelled=runs["labelled"].max())
     for percent in SNAPSHOTS:
         rows[f"at_{percent}"] = curves[curves["budget"] == percent / 100].set_index(RUN)["accuracy"]
-    return rows.reset_index().assign(learner=learner)
+    return rows.reset_index()
+
+
+def stored_runs(
+    sets: Iterable[str], costs: Iterable[str] = COSTS, learner: str = "untuned"
+) -> pd.DataFrame:
+    """What `python -m experiments.thrift` measured on these sets and costs."""
+    runs = _stored()
+    cases = runs["dataset"].isin(list(sets)) & runs["cost"].isin(list(costs))
+    return runs[cases & (runs["learner"] == learner)]
+
+
+@cache
+def _stored() -> pd.DataFrame:
+    return read_stored(FILE)
 
 
 def gains(runs: pd.DataFrame, strategy: str, baseline: str, metric: str = "accuracy") -> pd.Series:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..learner import margins
+from ..learner import Learner, margins
 from ..sampler import Sampler
 from ..strategies.cost_process import CostProcess
 from ..strategies.cost_tree import CostTree, TrueCosts, above_zero
@@ -56,6 +56,18 @@ class RareFirst(ThriftSampler):
         return super()._worth(rows, doubt, chances) * (chances @ counts**-0.5)
 
 
+class _TemperedLearner(Learner):
+    def chances(self, sampler: Sampler, rows: np.ndarray) -> np.ndarray | None:
+        chances = super().chances(sampler, rows)
+        return None if chances is None else chances**0.5 / (chances**0.5).sum(1, keepdims=True)
+
+
+class Tempered(ThriftSampler):
+    def __init__(self, X: Any, classes: Any = None, **options: Any) -> None:
+        super().__init__(X, classes, **options)
+        self.learner = _TemperedLearner(self.learner.estimator)
+
+
 VARIANTS: dict[str, Any] = {
     "roi_process": partial(ReturnOnInvestment, cost_model=CostProcess()),
     "doubt_per_cost": partial(DoubtPerCost, cost_model=CostProcess()),
@@ -65,9 +77,25 @@ VARIANTS: dict[str, Any] = {
     "thrift_start_only": CoverOnlyAtStart,
     "thrift_straight": Straight,
     "thrift_plain_doubt": PlainDoubt,
+    "thrift_tempered": Tempered,
     "thrift_stingy": Stingy,
     "thrift_rare_first": RareFirst,
     "csts_uncertainty": partial(TreeSampler, within_leaf="uncertainty"),
+}
+STEPS = {  # each adds one idea to the one before
+    "doubt_per_cost": "divide doubt by predicted cost",
+    "thrift_no_cover": "count what a label settles",
+    "thrift": "cover the pool",
+}
+ATTEMPTS = {
+    "thrift_plain_doubt": "doubt in place of its square",
+    "thrift_stingy": "predicted cost to the power 1.5",
+    "thrift_tempered": "a less sure classifier: its logits halved",
+    "thrift_rare_first": "a bonus for classes with few answers",
+    "thrift_straight": "no RBF part in the belief about the logits",
+    "thrift_start_only": "covering only at the start",
+    "thrift_cost_tree": "the paper's regression tree as the cost model",
+    "csts_uncertainty": "CSTS's Eq. 6, with margin inside the leaf",
 }
 UPPER_BOUND = "thrift_true_costs"  # it sees every cost
 
