@@ -25,6 +25,7 @@ from csts_core.study.thrift_trial import (
     summarise,
 )
 from csts_core.study.thrift_variants import ATTEMPTS, STEPS, UPPER_BOUND
+from csts_core.views.beyond import tables
 from experiments.replicate import merge
 
 KEYS = ["learner", *RUN]
@@ -70,13 +71,32 @@ def complete(part: Part, repeat: int) -> None:
         merge(FILE, pd.concat(runs).round(4).assign(learner=part.learner), KEYS)
 
 
+def report() -> dict[str, str]:
+    """The tables of docs/thrift.md."""
+    return {
+        "held-out sets": tables.targets(),
+        "held-out sets, tuned": tables.targets(learner="tuned"),
+        "real costs": tables.real_costs(),
+        "by budget": tables.by_budget(),
+        "parts": tables.parts(),
+        "development sets": tables.targets(UCI),
+        "steps": tables.steps(),
+        "spread": tables.by_spread(),
+        "attempts": tables.attempts(),
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--repeats", type=int, help="in place of each part's own number")
+    parser.add_argument("--report", action="store_true", help="only print the stored tables")
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()!r}; choose from {', '.join(PARTS)}")
+    if args.report:
+        print("\n\n".join(f"## {name}\n\n{table}" for name, table in report().items()))
+        return
     for name in args.parts or PARTS:
         for repeat in range(args.repeats or PARTS[name].repeats):
             complete(PARTS[name], repeat)

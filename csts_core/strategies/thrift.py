@@ -3,6 +3,7 @@
 It is not in the paper. docs/thrift.md gives the reasons for each part, and what each one earns.
 """
 
+import inspect
 from copy import deepcopy
 from typing import Any
 
@@ -42,8 +43,8 @@ class ThriftSampler(Sampler):
         explore: bool = True,
         random_state: Any = None,
     ) -> None:
-        if cost_model is not None and not hasattr(cost_model, "predict"):
-            raise ValueError(f"cost_model must have predict(sampler, rows); {cost_model!r} has not")
+        if cost_model is not None:
+            _check_cost_model(cost_model)
         if not isinstance(explore, bool | np.bool_):
             raise ValueError(f"explore must be True or False, not {explore!r}")
         self.learner, self.explore = Learner(estimator), explore
@@ -104,13 +105,13 @@ class ThriftSampler(Sampler):
 
     def _worth(self, rows: np.ndarray, doubt: np.ndarray, chances: np.ndarray) -> np.ndarray:
         """What a row's gain is multiplied by. The square keeps cheap, sure rows from winning."""
-        return doubt**2 / above_zero(self.cost_model.predict(self, rows))
+        return doubt**2 / self._prices(rows)
 
     def _cover(self, rows: np.ndarray, taken: np.ndarray, heed: float) -> "Round":
         """A round that ignores labels: it prefers dense regions that have no answer yet."""
         rows = self._any(rows, 3 * SHORTLIST)
         worth = np.zeros(self.X.shape[0])
-        worth[rows] = above_zero(self.cost_model.predict(self, rows)) ** -heed
+        worth[rows] = self._prices(rows) ** -heed
         shortlist = self._best(rows, worth[rows] * self.rng.random(len(rows)) ** 2, SHORTLIST)
         targets, taken = self._any(np.arange(len(worth)), TARGETS), self._any(taken, MEMORY)
 
@@ -118,6 +119,12 @@ class ThriftSampler(Sampler):
         kernel = PRIOR * self._likeness.nearness(self._likeness.products(a, b), a, b, COVER_REACH)
         ones = np.ones(len(targets))
         return Round(shortlist, worth[shortlist], kernel, np.full(len(a), 4.0), ones, PRIOR * ones)
+
+    def _prices(self, rows: np.ndarray) -> np.ndarray:
+        costs = np.asarray(self.cost_model.predict(self, rows), dtype=float)
+        if costs.shape != rows.shape or not (np.isfinite(costs) & (costs >= 0)).all():
+            raise ValueError("cost_model must predict one finite cost ≥ 0 for each of the rows")
+        return above_zero(costs)
 
     def _best(self, rows: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
         """The `count` rows that score highest, in random order. Ties are drawn at random."""
@@ -130,6 +137,15 @@ class ThriftSampler(Sampler):
 
     def _any(self, rows: np.ndarray, count: int) -> np.ndarray:
         return rows if len(rows) <= count else self.rng.choice(rows, count, replace=False)
+
+
+def _check_cost_model(model: Any) -> None:
+    try:
+        inspect.signature(model.predict).bind("sampler", "rows")
+    except (AttributeError, TypeError):
+        raise ValueError(
+            f"cost_model must be an object with predict(sampler, rows), not {model!r}"
+        ) from None
 
 
 def contests(chances: np.ndarray) -> np.ndarray:

@@ -47,7 +47,7 @@ class PlainDoubt(ThriftSampler):
 
 class Stingy(ThriftSampler):
     def _worth(self, rows: np.ndarray, doubt: np.ndarray, chances: np.ndarray) -> np.ndarray:
-        return doubt**2 / above_zero(self.cost_model.predict(self, rows)) ** 1.5
+        return doubt**2 / self._prices(rows) ** 1.5
 
 
 class RareFirst(ThriftSampler):
