@@ -44,7 +44,7 @@ def test_the_answers_are_true():
 
 def test_the_cut_worked_in_the_text():
     sheet = lesson.worksheet(told(ANSWERS[:4], gamma=1), 5.5)
-    left, right = sheet[["αΔ̂", "f̃ of a", "G", "V"]].to_numpy()
+    left, right = sheet[["doubt", "estimate of a", "G", "V"]].to_numpy()
     assert left == pytest.approx([2 / 3, 2 / 3, 4 / 9, 0])
     assert right == pytest.approx([2 / 3, 1 / 3, 4 / 9, 1 / 32])
     assert sheet["M"].round(3).tolist() == [0.222, 0.238]
@@ -68,8 +68,8 @@ def test_each_candidate_is_worked_out(cells, threshold, words):
 
 def test_the_table_of_the_worked_case(cells):
     table = cells["worked"]
-    assert list(table["root αΔ̂"]) == ["1.8333", "1.4226", "0.9082", "0.6667", "0.4889", "0.3708"]
-    assert list(table["root M"]) == ["∞", "∞", "0.4720", "0.4492", "0.4124", "0.4022"]
+    assert " ".join(table["root's doubt"]) == "1.8333 1.4226 0.9082 0.6667 0.4889 0.3708"
+    assert list(table["root's M"]) == ["∞", "∞", "0.4720", "0.4492", "0.4124", "0.4022"]
     assert list(table["leaves' G"][4:]) == ["0.2545, 0.4648", "0.2778, 0.2778"]
 
 

@@ -46,7 +46,7 @@ def test_with_its_defaults_it_shows_what_the_text_says(tmp_path):
 
 
 def test_the_odds_worked_in_the_text():
-    leaves = told(ANSWERS[:6]).leaves()
+    leaves = told(ANSWERS[:6]).nodes().query("leaf")
     assert leaves["cost"].tolist() == pytest.approx([4 / 3, 5])
     assert leaves["weight"].round(3).tolist() == [0.625, 0.167]
     assert round(leaves["probability"].iloc[0], 2) == 0.79

@@ -49,7 +49,7 @@ def test_with_its_defaults_it_shows_what_the_text_says(tmp_path):
 def test_the_twelve_rows_are_filled_in_at_once(cells, t, filled, wrong):
     with moved(cells["worked"], t=t) as panel:
         assert panel.text == f"Rows filled in: **{filled}**. Wrong: **{wrong}**."
-    assert told(ANSWERS[:6]).leaves()["f_tilde"].iloc[0][0] == pytest.approx(5 / 6)
+    assert told(ANSWERS[:6]).nodes()["f_tilde"][1][0] == pytest.approx(5 / 6)
 
 
 @pytest.mark.parametrize(("t", "percent"), [(0.1, 5), (0.2, 11), (0.3, 18), (0.5, 50)])

@@ -6,11 +6,19 @@ import numpy as np
 from scipy.special import stdtrit
 
 from csts_core.views import theme
+from csts_core.views.linked import heading
+from csts_core.views.page import is_static
 
 Part = dict[str, Any]  # a figure, a trace or a piece of layout, as plotly reads it
 
 # Under the axis title, where it can wrap on a narrow page without covering anything.
 LEGEND: Part = {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"}
+LEGEND["tracegroupgap"] = 0
+
+
+def opening(before: Any, after: Any) -> Any:
+    """A control's first value: the question, or where it cannot be moved (the site) the answer."""
+    return after if is_static() else before
 
 
 def axis(title: str, **options: Any) -> Part:
@@ -18,7 +26,7 @@ def axis(title: str, **options: Any) -> Part:
 
 
 def figure(title: str, data: list[Part], x: Part, y: Part, height: int = 340, **more: Any) -> Part:
-    layout = {"title": {"text": title}, "xaxis": x, "yaxis": y, "height": height, "legend": LEGEND}
+    layout = {"title": heading(title), "xaxis": x, "yaxis": y, "height": height, "legend": LEGEND}
     return {"data": data, "layout": layout | more}
 
 

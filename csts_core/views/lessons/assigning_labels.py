@@ -9,14 +9,14 @@ import pandas as pd
 
 from csts_core.study.scoring import T_VALUES
 from csts_core.views import Panel, standard, theme
-from csts_core.views.lessons import Part, axis, figure, line, points
-from csts_core.views.lessons.runs import Scene, now, over_splits, retitled
+from csts_core.views.lessons import Part, axis, figure, line, opening, points
+from csts_core.views.lessons.runs import Scene, at_the_end, now, over_splits
 from csts_core.views.lessons.tuning_t import CROSS, CSTS, accuracies
 from csts_core.views.lessons.worked_case import LABELS, Answer, strip, told
 from csts_core.views.page import Item
 
 STEPS = np.arange(51) / 100  # of t's slider
-REAL = ("breast_cancer", "wine", "iris")
+REAL = ("breast_cancer", "wine", "iris")  # the real sets that need no download
 
 
 def worked_panel(answers: Sequence[Answer]) -> Panel:
@@ -32,7 +32,7 @@ def worked_panel(answers: Sequence[Answer]) -> Panel:
         pool["data"].append(points(wrong, 0 * wrong, "wrong", size=16, **CROSS))
         return [pool, f"Rows filled in: **{len(rows)}**. Wrong: **{len(wrong)}**."]
 
-    return Panel(draw, t=standard("t", 0.2))
+    return Panel(draw, t=standard("t", opening(0.2, 0.3)))
 
 
 def trade(scene: Scene, ts: Sequence[float]) -> pd.DataFrame:
@@ -62,7 +62,7 @@ def trade_panel(scene: Scene, t: float) -> Panel:
         _, filled, wrong, accuracy = trade(run, [t]).iloc[0]
         partition = run.view().partition("impurity", t, run.pool.y, height=420)
         return [
-            (retitled(partition, f"{len(run)} rows bought"), _trade_figure(table(seed), t)),
+            (at_the_end(partition, f"{len(run)} rows bought"), _trade_figure(table(seed), t)),
             f"The tree fills in **{filled:.0f}** labels, and **{wrong:.0f}** are wrong. Test "
             f"accuracy is **{accuracy:.1%}**, against {table(seed)['accuracy'][0]:.1%} with none.",
         ]
@@ -90,10 +90,10 @@ def _trade_figure(table: pd.DataFrame, t: float) -> Part:
     return figure("For every t", data, x, y, 420, shapes=[now(t)], **axes)
 
 
-def on_real_data(scene: Scene, repeats: int) -> pd.DataFrame:
-    """What each fixed t gains over t = 0, in points, on the real sets that need no download."""
+def gains_by_t(scene: Scene, datasets: Sequence[str], repeats: int) -> pd.DataFrame:
+    """What each fixed t gains over t = 0, in points, over many splits of each data set."""
     gains = {}
-    for dataset in REAL:
+    for dataset in datasets:
         runs = (scene.but(dataset=dataset, seed=scene.split.seed + r) for r in range(repeats))
         scores = np.array([accuracies(run.finished(), run.pool, run.test) for run in runs])
         gains[dataset] = {"accuracy at t = 0": f"{scores[:, 0].mean():.1%}"} | {

@@ -16,7 +16,7 @@ from csts_core.study.statistics import areas
 from csts_core.tree_sampler import WITHIN_LEAF, TreeSampler
 from csts_core.views import Panel, picker, slider, theme, toggle
 from csts_core.views.lessons import Part, axis, figure, line, points
-from csts_core.views.lessons.runs import Scene, now, over_splits, retitled, stepper
+from csts_core.views.lessons.runs import Scene, at_the_end, now, over_splits, retitled, stepper
 from csts_core.views.lessons.worked_case import Answer, strip, told
 from csts_core.views.linked import box, linked_figure
 from csts_core.views.page import Item
@@ -143,12 +143,12 @@ def costs_panel(scene: Scene) -> Panel:
         run, error = runs[cost], errors[cost]
         player.max, query = len(run), min(query, len(run))
         curves = [
-            line(error["query"], error.iloc[:, 1], "its leaf's mean", theme.QUANTITIES["cost"]),
-            line(error["query"], error.iloc[:, 2], "the mean of all answers", theme.MUTED, "dash"),
+            line(error["query"], error.iloc[:, 1], "by its leaf's mean", theme.QUANTITIES["cost"]),
+            line(error["query"], error.iloc[:, 2], "by the mean of all", theme.MUTED, "dash"),
         ]
         x = axis("queries answered", rangemode="tozero")
         y = axis("median error (share of true cost)", tickformat=".0%", rangemode="tozero")
-        title = "Guessing a row's cost by…"
+        title = "How far off is a row's estimate?"
         return [(_guesses(run, query), figure(title, curves, x, y, 360, shapes=[now(query)]))]
 
     kinds = {"smooth": "wide", "rough": "rough"}
@@ -173,7 +173,9 @@ def _guesses(scene: Scene, query: int) -> Part:
     data[2] |= view.hover(view.leaf_ids)
     log = {"type": "log", "range": np.log10(ends), "tickvals": [0.1, 0.3, 1, 3, 10]}
     x, y = axis("true cost", **log), axis("estimated cost", **log)
-    return figure(f"After {query} queries", data, x, y, 360, showlegend=True)
+    return figure(
+        f"After {query} {'query' if query == 1 else 'queries'}", data, x, y, 360, showlegend=True
+    )
 
 
 def within_leaf_curves(scene: Scene, repeats: int) -> pd.DataFrame:
@@ -218,17 +220,18 @@ def within_leaf_panel(scene: Scene, curves: pd.DataFrame) -> Panel:
     @cache
     def partition(rule: str) -> Part:
         view = scene.but(within_leaf=rule, estimator=Logistic(1.0)).view()
-        return retitled(view.partition("cost", height=360), f"What one run of {rule} bought")
+        return at_the_end(view.partition("cost", height=360), f"What {rule} bought in one run")
 
     def draw(rule: str) -> list[Item]:
         data = []
         for place, name in enumerate(WITHIN_LEAF):
             colour = theme.strategy_line("csts")["color"] if name == rule else theme.MUTED
-            data.append(points(place + jitter, means[name], "", color=colour, size=6))
-            data.append(line([place - 0.3, place + 0.3], [means[name].mean()] * 2, ""))
+            data.append(points(means[name], place + jitter, "", color=colour, size=6))
+            data.append(line([means[name].mean()] * 2, [place - 0.3, place + 0.3], ""))
         data[-1] |= {"name": "mean", "showlegend": True}
-        x = {"tickvals": [0, 1, 2, 3], "ticktext": WITHIN_LEAF, "showgrid": False}
-        y = axis("test accuracy, mean along the run", tickformat=".0%")
+        x = axis("test accuracy, mean along the run", tickformat=".0%")
+        y = {"tickvals": [0, 1, 2, 3], "ticktext": WITHIN_LEAF, "showgrid": False}
+        y["autorange"] = "reversed"
         scores = figure("One dot for each split", data, x, y, 360, hovermode=False)
         return [(partition(rule), scores)]
 
@@ -284,4 +287,6 @@ def coffee_panel(answers: Sequence[Answer]) -> Panel:
     def draw(delay: int) -> Part:
         return odds([(row, label, cost + delay), *rest], f"Row {row} costs {cost:g} + {delay}")
 
-    return Panel(draw, delay=slider("break", 0, 0, 60, 1, f"added to the cost of row {row}"))
+    return Panel(
+        draw, delay=slider("break", 0, 0, 60, 1, f"minutes added to the cost of row {row}")
+    )

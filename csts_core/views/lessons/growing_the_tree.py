@@ -12,7 +12,7 @@ from csts_core.study.scoring import accuracy_curve
 from csts_core.tree_sampler import TreeSampler
 from csts_core.views import Panel, Stepper, escape, picker, standard, theme
 from csts_core.views.lessons import Part, axis, figure, level, line, points
-from csts_core.views.lessons.runs import Scene, now, retitled, stepper
+from csts_core.views.lessons.runs import Scene, at_the_end, now, stepper
 from csts_core.views.lessons.worked_case import MARGIN, Answer, along, strip, told
 from csts_core.views.page import Item
 
@@ -38,7 +38,7 @@ def worksheet(sampler: TreeSampler, threshold: float) -> pd.DataFrame:
         G, V = eq.gini(f), eq.scaled_variance(costs[own].var(), np.ptp(costs), 2)
         M = eq.metric(G, V, beta) if eq.is_trusted(alpha, delta) else np.inf
         sheet[child] = s, n, alpha * delta, f_hat[0], f[0], G, V, M
-    columns = ["rows s", "answers n", "αΔ̂", "f̂ of a", "f̃ of a", "G", "V", "M"]
+    columns = ["rows s", "answers n", "doubt", "share of a", "estimate of a", "G", "V", "M"]
     return pd.DataFrame.from_dict(sheet, "index", columns=columns).rename_axis("child")
 
 
@@ -59,7 +59,9 @@ def cut_panel(answers: Sequence[Answer]) -> Panel:
         score = sizes @ sheet["M"] / total
         terms = [f"{s}/{total} × {_digits(M)}" for s, M in zip(sizes, sheet["M"], strict=True)]
         if np.isinf(score):
-            verdict = "A child with αΔ̂ ≥ 1 is not trusted, and that rules the cut out."
+            verdict = (
+                "A child with a doubt of 1 or more is not trusted, and that rules the cut out."
+            )
         else:
             verdict = f"That {'beats' if score < own else 'does not beat'} the root's {own:.3f}."
         return [
@@ -70,21 +72,21 @@ def cut_panel(answers: Sequence[Answer]) -> Panel:
         ]
 
     choices = {f"{threshold:g}": threshold for threshold in cuts["threshold"]}
-    last = cuts["threshold"].iloc[-1]
-    return Panel(draw, threshold=picker("threshold", last, choices, "the candidate to work out"))
+    best = cuts["threshold"][cuts["score"].idxmin()]
+    return Panel(draw, threshold=picker("threshold", best, choices, "the candidate to work out"))
 
 
 def _candidates(cuts: pd.DataFrame, own: float, chosen: float) -> Part:
-    at, heights = cuts["threshold"], cuts["score"].clip(upper=0.62)
+    at, heights = cuts["threshold"], cuts["score"].clip(upper=0.7)
     colours = np.where(at == chosen, theme.INK, theme.MUTED)
     shapes = np.where(np.isinf(cuts["score"]), "x", "square")
     marks = points(at, heights, "", color=colours, symbol=shapes, size=10)
-    marks |= {"mode": "markers+text", "textposition": "middle right"}
-    marks["text"] = [f" {_digits(score)}" for score in cuts["score"]]
-    x, y = along(12, "threshold"), axis(SCORE, range=[0, 0.7], dtick=0.2)
+    marks |= {"mode": "markers+text", "textposition": "bottom center"}
+    marks["text"] = [_digits(score) for score in cuts["score"]]
+    x, y = along(12, "threshold"), axis(SCORE, range=[0, 0.75], dtick=0.25, showgrid=False)
     bar = level(own, f"to beat: the root's own M, {own:.3f}", textposition="middle")
     more = {"shapes": [bar], "margin": MARGIN, "hovermode": False}
-    return figure("The score of each candidate", [marks], x, y, 220, **more)
+    return figure("The score of each candidate", [marks], x, y, 240, **more)
 
 
 def _gamma_test(history: pd.DataFrame, query: int, gamma: float) -> str:
@@ -132,9 +134,9 @@ def worked_table(answers: Sequence[Answer]) -> pd.DataFrame:
         nodes = sampler.nodes()
         leaves = nodes[nodes["leaf"]]
         values = {
-            "root αΔ̂": [sampler.settings.alpha * nodes["delta"][0]],
-            "root f̃ of a": [nodes["f_tilde"][0][0]],
-            "root M": nodes["metric"][:1],
+            "root's doubt": [sampler.settings.alpha * nodes["delta"][0]],
+            "root's estimate of a": [nodes["f_tilde"][0][0]],
+            "root's M": nodes["metric"][:1],
             "leaves' G": leaves["gini"],
             "leaves' M": leaves["metric"],
         }
@@ -168,8 +170,9 @@ def beta_panel(scene: Scene) -> Panel:
             passes = np.ravel(pool.X[rows][:, [column]].sum(axis=1)) <= threshold
             verdict = (
                 f"The best of {len(cuts)} allowed cuts is "
-                f"**{escape(pool.describe(column, -np.inf, threshold))}**. The answers that pass "
-                f"it are {_mix(scene, rows[passes])}. The others are {_mix(scene, rows[~passes])}."
+                f"**{escape(pool.describe(column, -np.inf, threshold))}**. The answers on that "
+                f"side are {_mix(scene, rows[passes])}. "
+                f"The others are {_mix(scene, rows[~passes])}."
             )
         bar = [level(own, "the root's own M", textposition="middle")] if len(cuts) else []
         y = axis(SCORE, range=[0, 1.15 * max(own, *cuts["score"]) if len(cuts) else 1])
@@ -254,7 +257,7 @@ def stall_panel(scene: Scene) -> Panel:
         for name, own in READINGS.items():
             view = scene.but(beta=beta, seed=seed, own_cost_range=own).view()
             title = f"{name[0].upper()}{name[1:]}: {len(view.leaves)} leaves"
-            figures.append(retitled(view.partition("cost", height=350), title))
+            figures.append(at_the_end(view.partition("cost", height=350), title))
             figures[-1]["layout"]["meta"].pop("outlines")  # the two trees' ids are unrelated
         shades = [figure["data"][0]["marker"] for figure in figures]
         shades[0]["cmax"] = shades[1]["cmax"] = max(shade["cmax"] for shade in shades)
@@ -284,7 +287,7 @@ def readings_figure(runs: pd.DataFrame) -> Part:
         own = runs[runs["reading"] == name]
         x = own["beta"] + shift + 0.05 * (own["repeat"] / (own["repeat"].max() or 1) - 0.5)
         dots = points(x, own["leaves"], name, color=colour, symbol=symbol, size=7)
-        data.append(dots | {"hoverinfo": "y+name"})
+        data.append(dots | {"hoverinfo": "y+name", "cliponaxis": False})
     x = axis("β", tickvals=[0, 0.5, 1], ticktext=["0: labels only", "0.5", "1: costs only"])
     y = axis("leaves at the end", rangemode="tozero")
     return figure("One mark for each run", data, x | {"showgrid": False}, y, 300)

@@ -13,6 +13,7 @@ from csts_core.views.lessons import Part, axis, figure, level, line, points
 
 MOST_LABELS = 20  # also the smallest size on a slider, so that n never passes s
 DOUBT, IMPURITY, COST = theme.MUTED, theme.QUANTITIES["impurity"], theme.QUANTITIES["cost"]
+STRIPES: Part = {"fgcolor": theme.PAPER, "solidity": 0.15}
 HERE = {"color": theme.INK, "size": 11, "line": {"color": theme.PAPER, "width": 1.5}}
 
 
@@ -183,7 +184,7 @@ def metric_figure(node: Node) -> Part:
     weights = np.array([1 - node.beta, node.beta]) * node.trusted
     data = [
         {"type": "bar", "x": [symbol, "M"], "y": [value, weight * value], "name": name}
-        | {"marker": {"color": colour, "pattern": {"shape": shape, "fgcolor": theme.PAPER}}}
+        | {"marker": {"color": colour, "pattern": STRIPES | {"shape": shape, "bgcolor": colour}}}
         for symbol, name, value, weight, colour, shape in [
             ("G", "from labels", node.G, weights[0], IMPURITY, ""),
             ("V", "from costs", node.V, weights[1], COST, "/"),
@@ -205,7 +206,7 @@ def _panel(start: Node, names: list[str], figures: list[Any], steps: slice) -> P
     sliders = {
         "n": ("n", 1, MOST_LABELS, 1, "labelled rows"),
         "s": ("s", MOST_LABELS, 200, 10, "all rows in the node"),
-        "share": ("f̂", 0.0, 1.0, 0.05, "fraction of a, rounded to whole labels"),
+        "share": ("share of a", 0.0, 1.0, 0.05, "f̂, rounded to whole labels"),
         "parent": ("parent", 0.0, 1.0, 0.05, "the parent's estimate for a"),
         "dearest": ("dearest", 1.0, 6.0, 0.5, "half the node's rows cost 1, half this"),
         "parent_dearest": ("parent's dearest", 6.0, 11.0, 0.5, "its cheapest costs 1"),
@@ -265,7 +266,7 @@ def absent_class_panel(alpha: float, n: int = 12, s: int = 1000) -> Panel:
         data = [line(table["c"], table["doubt"], ""), points([c], [row["doubt"]], "", **HERE)]
         x = axis(f"labels of c (of {n})", dtick=2, range=[-0.5, n + 0.5])
         y = axis("doubt, αΔ̂", range=[0, 1.2 * two_classes])
-        shapes = [level(two_classes, "half a and half b, if there were no class c")]
+        shapes = [level(two_classes, "half a, half b, and no class c")]
         return [
             (
                 figure("One zero is enough", [bars], {"tickangle": 0}, error, 300, hovermode=False),

@@ -60,6 +60,14 @@ def retitled(figure: Part, title: str) -> Part:
     return figure
 
 
+def at_the_end(partition: Part, title: str) -> Part:
+    """The partition of a finished run, where the latest query and dirty leaves mean nothing."""
+    partition["data"] = [trace for trace in partition["data"] if trace.get("name") != "latest"]
+    if partition["data"][0]["type"] == "bar":
+        partition["data"][0]["marker"]["line"] = {"color": theme.MUTED, "width": 0.7}
+    return retitled(partition, title)
+
+
 def over_splits(gains: Any) -> str:
     """Gains on splits of one set, in points, with a 95% interval that allows for their overlap."""
     mean, _, high = interval(100 * gains, TEST_SHARE / (1 - TEST_SHARE))

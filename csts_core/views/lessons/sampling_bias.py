@@ -12,8 +12,8 @@ from csts_core.sampler import Sampler
 from csts_core.strategies import make_sampler
 from csts_core.study.dataset import random_stream
 from csts_core.study.datasets import load_dataset
-from csts_core.views import Panel, Stepper, picker, slider, standard, theme
-from csts_core.views.lessons import Part, axis, figure, line, points
+from csts_core.views import Panel, Stepper, picker, slider, theme
+from csts_core.views.lessons import Part, axis, figure, line, opening, points
 
 LABELS = 100
 CHECKS = (10, 20, 30, 45, 60, 80, LABELS)
@@ -208,6 +208,7 @@ def cost_panel(blocks: Blocks, seed: int) -> Panel:
         own, pool = blocks.cost_errors(rows)
         colour = theme.QUANTITIES["cost"]
         guess = line(blocks.x[order], blocks.guess(rows)[order], "the cost model", colour)
+        guess["line"]["shape"] = "hvh"  # a tree's steps, also across the gaps between blocks
         paid = points(blocks.x[rows], blocks.seconds[rows], "paid for", color=theme.INK, size=6)
         y = axis("cost (seconds)", range=[0, 14.5])
         return [
@@ -219,8 +220,10 @@ def cost_panel(blocks: Blocks, seed: int) -> Panel:
     return Panel(
         draw,
         name=picker("bought by", ASKERS[0], ASKERS, "who chose the rows"),
-        labels=slider("labels", 10, 4, LABELS, 1, "how many costs the model has seen"),
-        seed=standard("seed", seed),
+        labels=slider(
+            "labels", opening(10, LABELS), 4, LABELS, 1, "how many costs the model has seen"
+        ),
+        seed=slider("seed", seed, 0, 20, 1, "other random draws"),
     )
 
 

@@ -24,9 +24,10 @@ ANGLES = (0, 15, 30, 45)
 CASES = {"upright": 0, "tilted": 45, "coin flips": None}  # name: the boundary's angle
 CSTS = theme.strategy_line("csts")["color"]
 CROSS: Part = {"symbol": "x-thin-open", "color": theme.WRONG, "line": {"width": 1.6}}
+BAND = {"color": theme.GRID, "width": 14}  # a thin line would hide an interval's bar
 # column: (name in a legend, colour, dash)
 CHOICES = {
-    "fixed": (f"t = {FIXED_T}", theme.MUTED, "dash"),
+    "fixed": (f"always t = {FIXED_T}", theme.MUTED, "dash"),
     "tuned": ("tuned", CSTS, "solid"),
     "best": ("best possible (upper bound)", theme.INK, "dot"),
 }
@@ -141,9 +142,9 @@ def gains_figure(trials: pd.DataFrame, choices: Sequence[str] = tuple(CHOICES)) 
         x = np.array(ANGLES) + 0.6 * (i - (len(choices) - 1) / 2)  # so that the bars stand apart
         data.append(_means(x, [table[choice] for table in tables], *CHOICES[choice]))
     x = axis("angle of the boundary", tickvals=ANGLES, ticksuffix="°", range=[-3, 48])
-    y = axis("test accuracy over t = 0 (points)", tickformat="+d")
+    y = axis("accuracy gained over t = 0 (points)")
     zero = level(0) | {"line": {"color": theme.MUTED, "width": 1}}
-    title = f"Mean of {len(tables[0])} pools"
+    title = f"What free labels add: mean of {len(tables[0])} pools"
     return figure(title, data, x, y, 380, shapes=[zero], showlegend=True)
 
 
@@ -167,11 +168,11 @@ def tilt_panel(trials: pd.DataFrame, seed: int) -> Panel:
             data.append(points(x[own], y[own], f"class {label}", color=colour, **solid))
         across, up = _normal(angle)
         data.append(points(x[wrong], y[wrong], "wrong", size=6, **CROSS))
-        data.append(line([2 * up, -2 * up], [-2 * across, 2 * across], ""))
+        data.append(line([2 * up, -2 * up], [-2 * across, 2 * across], "true boundary"))
         axes = (axis(name, range=[-1.05, 1.05], showgrid=False) for name in ("x1", "x2"))
         title = f"One pool, in 2 of its {FEATURES} features"
         without, with_them = accuracies(sampler, pool, test, [0, FIXED_T])
-        marked = curve["layout"] | {"shapes": [*curve["layout"]["shapes"], now(angle)]}
+        marked = curve["layout"] | {"shapes": [*curve["layout"]["shapes"], now(angle, **BAND)]}
         return [
             (figure(title, data, *axes, height=380, hovermode=False), curve | {"layout": marked}),
             f"In this pool the tree fills in **{len(rows)}** labels, **{len(wrong)}** of them "
@@ -193,7 +194,7 @@ def leak_panel(trials: pd.DataFrame) -> Panel:
         most = T_VALUES[-1]
         flattery = scores["one_tree"][most] - scores["new_trees"][most]
         return [
-            figure(f"Mean of {len(flattery)} pools", data, x, y),
+            figure(f"Three scores for each t: mean of {len(flattery)} pools", data, x, y),
             f"At t = {most}, keeping one tree moves the cross-validated score by "
             f"**{plus_minus(flattery)}** points (paired, 95% interval).",
         ]

@@ -10,8 +10,9 @@ from scipy.spatial import ConvexHull
 from csts_core.strategies import make_sampler
 from csts_core.study.dataset import random_stream
 from csts_core.study.simulation import simulate
-from csts_core.views import Panel, learning_curves, slider, standard, theme
-from csts_core.views.lessons import LEGEND, Part, axis, figure, line, points
+from csts_core.views import Panel, learning_curves, slider, theme
+from csts_core.views.lessons import LEGEND, Part, axis, figure, line, opening, points
+from csts_core.views.linked import heading
 
 SIZE, LABELS = 300, 60
 CLASSES = ["negative", "positive"]
@@ -66,7 +67,7 @@ class Clustered:
         return line(*np.r_[hull, hull[:1]].T, "") | edge
 
     def diagram(self) -> Part:
-        """The tree from its root down to the groups, which show their sizes."""
+        """The tree from its root down to the groups, drawn larger the more rows they hold."""
         edges: list[tuple[Any, Any]] = []
         tips: list[tuple[int, int, int]] = []
 
@@ -80,17 +81,19 @@ class Clustered:
 
         place(self.root, 0)
         x, depth, sizes = zip(*tips, strict=True)
-        words = {"mode": "markers+text", "text": sizes, "textposition": "bottom center"}
+        words = {"hovertext": [f"rows: {size}" for size in sizes], "hoverinfo": "text"}
+        dots = {"size": 3 + 1.3 * np.sqrt(sizes), "opacity": 1, "line": {"width": 0}}
         data = [
-            line([x for x, _ in edges], [y for _, y in edges], "", theme.MUTED),
-            points(x, depth, "", color=theme.INK, size=7) | words | {"cliponaxis": False},
+            line([x for x, _ in edges], [y for _, y in edges], "", theme.MUTED)
+            | {"hoverinfo": "skip"},
+            points(x, depth, "", color=theme.INK, **dots) | words | {"cliponaxis": False},
         ]
         y = axis("depth", range=[max(depth) * 1.25 + 0.3, -0.3], showgrid=False)
         y["dtick"] = 1 + max(depth) // 4
-        title = f"Its tree, with the rows in each group ({len(tips)} in all)"
+        title = f"Its tree: {len(tips)} region{'s' * (len(tips) > 1)}"
         margin = {"b": 10, "t": 36}
         across = {"visible": False, "range": [-0.7, len(tips) - 0.3]}
-        return figure(title, data, across, y, 170, margin=margin, hovermode=False)
+        return figure(title, data, across, y, 170, margin=margin)
 
 
 def trees_panel(seed: int) -> Panel:
@@ -100,8 +103,10 @@ def trees_panel(seed: int) -> Panel:
 
     return Panel(
         draw,
-        angle=slider("angle", 0, 0, 90, 5, "of the line between the classes, in degrees"),
-        seed=standard("seed", seed),
+        angle=slider(
+            "angle", opening(0, 90), 0, 90, 5, "of the line between the classes, in degrees"
+        ),
+        seed=slider("seed", seed, 0, 20, 1, "other clouds, other draws"),
     )
 
 
@@ -122,7 +127,7 @@ def errors_figure(errors: pd.DataFrame) -> Part:
         "angle",
         "wrong",
         TITLES,
-        title={"text": f"After {LABELS} labels (95% intervals)"},
+        title=heading(f"After {LABELS} labels (95% intervals)"),
         xaxis=axis("angle of the line between the classes (degrees)", dtick=15),
         yaxis=axis("rows labelled wrongly", tickformat=".0%", hoverformat=".1%"),
         legend=LEGEND,

@@ -16,7 +16,9 @@ from csts_core.study.dataset import Dataset, random_stream
 from csts_core.study.scoring import Scorer
 from csts_core.study.simulation import allowance
 from csts_core.views import Panel, learning_curves, picker, theme
-from csts_core.views.lessons import LEGEND, Part, axis, figure, plus_minus, points
+from csts_core.views.lessons import LEGEND, Part, axis, figure, opening, plus_minus, points
+from csts_core.views.lessons.runs import over_splits
+from csts_core.views.linked import heading
 
 SPREADS = (1, 8, 64)  # the dearest row's cost over the cheapest's
 RACERS = ("random", "margin", "roi", "csts")
@@ -62,10 +64,14 @@ def _run(name: str, pool: Dataset, budget: float, labels: int, seed: int) -> Sam
 
 
 class Race:
-    """Strategies on the same splits. `curves` has each run scored per label and per cost."""
+    """Strategies on the same pools. `curves` has each run scored per label and per cost.
+
+    Each repeat has new `documents`, or another split of any other data set.
+    """
 
     def __init__(self, data: Dataset, budget: float, repeats: int, seed: int) -> None:
         self.data, self.budget, self.repeats, self.seed = data, budget, repeats, seed
+        self.fresh = data.name == "documents"
         self.labels = max(1, int(allowance(np.ones(len(data.split(seed)[0])), budget)))
         self.bought: dict[tuple[str, str], np.ndarray] = {}  # in the first repeat
         widest = SPREADS[-1]
@@ -77,6 +83,8 @@ class Race:
         data, rows = priced(self.data, spread, dear, self.seed), []
         counts = np.maximum(STEPS * self.labels, 1).astype(int)
         for repeat in range(self.repeats):
+            if repeat and self.fresh:
+                data = priced(documents(self.seed + repeat), spread, dear, self.seed + repeat)
             pool, test = data.split(self.seed + repeat)
             scorer = Scorer(pool, test, Logistic(1.0))
             for name in names:
@@ -103,9 +111,10 @@ class Race:
         return ends.pivot(index="repeat", columns="strategy", values=value)
 
     def gain(self, one: str, other: str, per: str = "cost", **which: Any) -> str:
-        """By how many points of accuracy one strategy beats another, paired by split."""
+        """By how many points of accuracy one strategy beats another, paired by repeat."""
         final = self.final(per, **which)
-        return plus_minus(100 * (final[one] - final[other]))
+        gains = final[one] - final[other]
+        return plus_minus(100 * gains) if self.fresh else over_splits(gains)
 
     def ranking(self, per: str, spread: int) -> pd.Series:
         return self.final(per, spread)[list(RACERS)].mean().sort_values(ascending=False)
@@ -118,12 +127,12 @@ class Race:
         """The mean curves, on an accuracy axis that stays put as the controls move."""
         keys = ["spread", "dear", "per", "strategy", "step"]
         means = self.curves.groupby(keys)["accuracy"].mean()
-        span = [means.min() - 0.02, min(1, means.max() + 0.02)]
+        span = [means.min() - 0.07, min(1, means.max() + 0.04)]
         curves = curves.assign(budget=curves["step"] * self.budget)
         title, x = "Per label", "labelled"
         if per == "cost":
             title, x = "Per unit of cost", "budget"
-        drawn = learning_curves(curves, x, names=NAMES, title={"text": title}, height=height)
+        drawn = learning_curves(curves, x, names=NAMES, title=heading(title), height=height)
         drawn["layout"]["yaxis"]["range"] = span
         drawn["layout"]["legend"] = LEGEND
         return drawn
@@ -137,8 +146,8 @@ def ranking_panel(race: Race) -> Panel:
             curves = race.of(per, spread)
             figures.append(race.figure(curves[curves["strategy"].isin(RACERS)], per))
             ranking = race.ranking(per, spread)
-            final, bought = race.final(per, spread), race.final(per, spread, value="labelled")
-            gains = [plus_minus(100 * (final[name] - final["random"])) for name in ranking.index]
+            bought = race.final(per, spread, value="labelled")
+            gains = [race.gain(name, "random", per, spread=spread) for name in ranking.index]
             table = {
                 f"ranked per {per}": ranking.index,
                 "labels": bought.mean()[ranking.index].round().astype(int).to_numpy(),
@@ -152,6 +161,7 @@ def ranking_panel(race: Race) -> Panel:
         draw(each)  # now, so that the slider need not wait
     spread = widgets.SelectionSlider(
         options=[(f"{spread}×", spread) for spread in SPREADS],
+        value=opening(SPREADS[0], SPREADS[-1]),
         description="spread",
         tooltip="the dearest row's cost over the cheapest's",
     )
@@ -179,10 +189,10 @@ def knowledge_panel(race: Race) -> Panel:
                 figure("Can the cost be guessed?", dots, x, y, 380),
                 race.figure(curves, "cost", 380),
             ),
-            f"Guessing costs, roi buys **{bought_by['roi']:.0f}** labels, and ends "
-            f"{race.gain('roi', 'margin', dear=dear)} points from margin. Told all costs, it buys "
-            f"**{bought_by['roi_true_costs']:.0f}**, and ends "
-            f"{race.gain('roi_true_costs', 'margin', dear=dear)} points from margin.",
+            f"Guessing costs, roi buys **{bought_by['roi']:.0f}** labels, and its lead over "
+            f"margin is {race.gain('roi', 'margin', dear=dear)} points. Told all costs, it buys "
+            f"**{bought_by['roi_true_costs']:.0f}**, and its lead is "
+            f"{race.gain('roi_true_costs', 'margin', dear=dear)}.",
         ]
 
     return Panel(draw, dear=picker("dear", PATTERNS[0], PATTERNS, "which rows cost the most"))
