@@ -206,3 +206,13 @@ def test_the_notebook_exports_a_real_log_untouched_by_the_script(desk, table, tm
     table.to_csv(path := tmp_path / "a.csv", index=False)
     run_cells("12_label_for_real", path=str(path), log=str(desk.session.path))
     assert read_table(tmp_path / "a.labelled.csv")["query_order"].max() == 5
+
+
+def test_an_item_shows_as_the_file_has_it(tmp_path):
+    path = tmp_path / "calls.csv"
+    path.write_text("price;length;version;share\n$5;1:23;1.10;12%\n$7;0:40;1.2;NA\n")
+    widget = DeskWidget(Desk(path, None))
+    row = widget.front.state["row"]
+    shown = [cell for _, cell in widget.front.state["fields"]]
+    assert shown == path.read_text().splitlines()[1 + row].split(";")
+    assert widget.desk.item(0)["length"] == 83

@@ -435,3 +435,33 @@ def test_of_an_export_only_peoples_labels_are_used(tmp_path):
     assert data.reading.rows_left_out["label tree-assigned, not answered"] == 1
     pool = Dataset.from_table(tmp_path / "export.csv", keep_unlabelled=True)
     assert pool.y.tolist() == ["+", None, "-", None, "+", "-"]
+
+
+@pytest.mark.parametrize("codes", [pd.Categorical([1, 2, 30, None]), ["1", "2", "30", None]])
+def test_a_declared_category_of_numbers_stays_one(codes):
+    table = pd.DataFrame({"ward": codes, "label": [0, 1, 1, 0], "seconds": [1, 2, 3, 4]})
+    data = Dataset.from_table(table.astype("category"))
+    assert data.feature_names == ["ward is missing", "ward is 1", "ward is 2", "ward is 30"]
+    assert (data.y.tolist(), data.costs.tolist()) == ([0, 1, 1, 0], [1, 2, 3, 4])
+
+
+@pytest.mark.parametrize("options", [{}, {"indent": 2}, {"orient": "split"}, {"orient": "table"}])
+def test_a_table_packed_into_one_json_object_is_not_taken_for_a_row(options):
+    text = pd.DataFrame({"a": [1, 2], "label": ["x", "y"]}).to_json(**options)
+    with pytest.raises(ValueError, match="one JSON object"):
+        read_table(io.StringIO(text))
+
+
+def test_text_without_spaces_is_text():
+    reviews = [f"这个产品非常{'好坏'[i % 2]}我买了{i}个iPhone" for i in range(30)]
+    table = pd.DataFrame({"review": reviews, "city": ["北京市", "上海市", "深圳市"] * 10})
+    data = Dataset.from_table(table.assign(label=[0, 1] * 15), cost=None)
+    assert data.text == ("review",)
+    assert {'review has "好"', 'review has "iphone"', "city is 北京市"} <= set(data.feature_names)
+
+
+def test_a_few_garbled_characters_do_not_change_how_words_are_cut():
+    notes = ["Waldenstr鐃緒m disease", "caf鐃緒 spots", *["skin spots and disease"] * 28]
+    table = pd.DataFrame({"note": notes, "label": [0, 1] * 15})
+    names = Dataset.from_table(table, cost=None, text="note").feature_names
+    assert names == [f'note has "{word}"' for word in ("disease", "skin", "spots")]

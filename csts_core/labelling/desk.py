@@ -48,7 +48,9 @@ class Desk:
     ) -> None:
         self.minutes = checks.check_positive("minutes", minutes)
         classes = checks.check_classes(classes) if classes is not None else []
-        self.data, self.table = _read(TableReader.open(source, **reading or {}), label, text)
+        reader = TableReader.open(source, **reading or {})
+        self.data, self.table = _read(reader, label, text)
+        self._written = reader.cells[self.table.columns]
         self.is_kept = log is not None
         if log is None:
             log = Path(tempfile.mkdtemp(), "answers.jsonl")
@@ -73,9 +75,9 @@ class Desk:
     def is_over_budget(self) -> bool:
         return self.session.spent >= 60 * self.minutes
 
-    def item(self, row: int) -> pd.Series:
-        """A row as the annotator sees it: the file's cells, without a label it may hold."""
-        return self.table.iloc[[row]].astype(object).iloc[0]
+    def item(self, row: int, as_written: bool = False) -> pd.Series:
+        """A row without a label it may hold. `as_written` gives "$5" and "1:23", not 5 and 83."""
+        return (self._written if as_written else self.table).iloc[[row]].astype(object).iloc[0]
 
     def answer(self, label: Label, seconds: float) -> None:
         self.session.tell(self._current(), label, seconds)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -16,6 +17,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 MAX_CATEGORIES = 60  # a column's rarer values share one feature
+UNSPACED = "\u3041-\u30fa\u3400-\u9fff"  # Chinese and Japanese, where a character counts as a word
 MEASURES = ("number", "duration", "date")
 EPOCH = pd.Timestamp("1970-01-01")
 SECOND = pd.Timedelta(seconds=1)
@@ -75,8 +77,12 @@ class Encoder:
             self.features += [(name, None)] if rare else []
 
     def _fit_words(self, name: str, column: pd.Series) -> None:
+        words = CountVectorizer(stop_words="english", min_df=2)
+        # Not for a few stray characters, such as the garbled accents in medical-relations.
+        if np.mean([bool(re.search(f"[{UNSPACED}]", text)) for text in _strings(column)]) > 0.1:
+            words.set_params(token_pattern=rf"[{UNSPACED}]|[^\W{UNSPACED}]{{2,}}")
         try:
-            words = CountVectorizer(stop_words="english", min_df=2).fit(_strings(column))
+            words.fit(_strings(column))
         except ValueError:  # no word is left, but other columns may still give features
             return
         self.vocabularies[name] = words

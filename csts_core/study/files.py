@@ -125,6 +125,11 @@ def _parquet(content: bytes) -> Sheet:
 
 def _json(text: str) -> Sheet:
     is_array = text.lstrip().startswith("[")
+    if not is_array and _is_one_object(text):
+        raise ValueError(
+            "It is one JSON object, not a record on each line. From pandas, save it with "
+            'to_json(orient="records", lines=True).'
+        )
     records: list[dict] = []
     lines = []
     check_size(0 if is_array else text.count("\n") - 1, 0)
@@ -145,6 +150,19 @@ def _json(text: str) -> Sheet:
     found = Sheet.from_frame(pd.DataFrame([_flat(record) for record in records], dtype=object))
     found.lines = None if is_array else lines
     return found
+
+
+def _is_one_object(text: str) -> bool:
+    """Whether the whole table is packed into one object, as pandas does unless told otherwise."""
+    try:
+        whole = json.loads(text)
+    except json.JSONDecodeError:
+        return False
+    if not isinstance(whole, dict):
+        return False
+    parts = whole.values()
+    by_column = all(isinstance(part, dict | list) and len(part) > 1 for part in parts)
+    return by_column or "\n" in text.strip()
 
 
 def _flat(record: dict, prefix: str = "") -> dict:

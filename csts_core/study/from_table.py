@@ -14,7 +14,7 @@ import pandas as pd
 
 from csts_core.study.costs import COSTS, artificial_costs
 from csts_core.study.dataset import Dataset
-from csts_core.study.encoding import MAX_CATEGORIES, column_kinds
+from csts_core.study.encoding import MAX_CATEGORIES, UNSPACED, column_kinds
 from csts_core.study.spellings import amount, is_gap, is_value
 from csts_core.study.tables import TableReader
 
@@ -228,6 +228,8 @@ def _features(
 
 def _feature(reader: TableReader, name: str, reading: Reading) -> pd.Series:
     values, unread = reader.column(name, forgive=STRAY_SHARE)
+    if isinstance(values.dtype, pd.CategoricalDtype):  # beside a gap, 1 would become "1.0"
+        return values.cat.rename_categories(str).astype(object)
     if len(unread) and values.nunique() <= 10:  # categories such as 1, 2, 3 and "more"
         return reader.words(name)
     if values.dtype.kind == "f":
@@ -244,7 +246,8 @@ def _feature(reader: TableReader, name: str, reading: Reading) -> pd.Series:
 
 def _is_prose(values: pd.Series) -> bool:
     distinct = values.dropna().unique()
-    words = float(np.mean([len(str(cell).split()) for cell in distinct[:1000]] or [0]))
+    spaced = (re.sub(f"[{UNSPACED}]{{2}}", " word ", str(cell)) for cell in distinct[:1000])
+    words = float(np.mean([len(cell.split()) for cell in spaced] or [0]))
     varied = len(distinct) > min(20, values.count() / 2)
     return (
         words >= 6 or (words >= 3 and varied) or (words >= 1.5 and len(distinct) > MAX_CATEGORIES)

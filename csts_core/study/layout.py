@@ -308,6 +308,8 @@ def _tidy(column: pd.Series) -> pd.Series:
     """A DataFrame's column with a dtype of its own, or else as cells like a file's."""
     if column.dtype.kind in "biufmM":
         return column
+    if isinstance(column.dtype, pd.CategoricalDtype) and all(map(is_value, column.cat.categories)):
+        return column  # codes, which would otherwise pass for amounts
 
     def tidy(cell: Any) -> Any:
         if isinstance(cell, list | tuple | dict | set | np.ndarray):

@@ -108,7 +108,7 @@ class DeskWidget(widgets.VBox):
 
     def _state(self, row: int | None) -> dict[str, Any]:
         desk, session = self.desk, self.desk.session
-        cells = {} if row is None or self._display else desk.item(row)
+        cells = {} if row is None or self._display else desk.item(row, as_written=True)
         shown = [(str(name), _as_typed(cell)) for name, cell in cells.items()]
         answered = len(session.known()[0]) - len(session.given)
         last = session.last
