@@ -71,7 +71,7 @@ def wording(claim: pd.Series) -> str:
 
 def headline(claims: pd.DataFrame, curves: pd.DataFrame) -> str:
     rows = [
-        (wording(claim), claim["decisive"], tables.verdict_of(claim))
+        (wording(claim), tables.unbroken(claim["decisive"]), tables.verdict_of(claim))
         for _, claim in claims[claims["claim"].str.contains(MAIN)].iterrows()
     ]
     rows_of_cost = only(curves, cost=PAPER_COSTS[0])

@@ -89,7 +89,7 @@ def test_a_loss_on_some_sets_needs_one_for_each_strategy():
         curves = made_up(lambda rows, losers=losers: lift(rows, losers), noise=0)
         claims = judge(curves)
         assert verdicts(claims, "lose to random") == {expected}
-        assert claims.figure.str.startswith("cshs is behind on 1 of 4, surely on 1 (heart").any()
+        assert claims.figure.str.startswith("cshs is behind on 1 of 4, surely on 1 (on heart").any()
 
 
 def test_only_the_papers_five_decide_the_ranks():
@@ -145,7 +145,7 @@ def test_sensitivity_takes_the_values_that_were_run():
     chosen = sensitivity.grid(CENTRE, [3], [0.5], [0.3])
     claims = judge_sensitivity(variants(lambda rows: 0, chosen, [("iris", "wide")]))
     (figure,) = claims[claims.claim.str.contains("insensitive")].figure
-    assert figure.startswith("α = 3 over 2: ")
+    assert figure.startswith("α = 3 over α = 2: ")
     assert claims.stand_in.all()
 
 

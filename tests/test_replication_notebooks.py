@@ -8,9 +8,9 @@ import pytest
 
 from csts_core import compare, load_dataset
 from csts_core.study import statistics
-from csts_core.study.results import PAPER_FIVE
+from csts_core.study.results import CURVES, PAPER_FIVE, read_stored
 from csts_core.views.page import flatten
-from csts_core.views.replication import figures
+from csts_core.views.replication import figures, tables
 
 from notebook_tools import markdown_outputs, run_cells, run_papermill
 
@@ -55,6 +55,9 @@ def test_07_shows_the_stored_results():
     lead = lines(page["stages"].items[0])["over lrk"]["y"][19]
     assert lead == pytest.approx(100 * (means["csts"] - means["lrk"]))
 
+    place = statistics.sum_of_ranks(table).rank(method="min")["csts"]
+    assert f"(place {place:g} of 5;" in tables.answer(page["claims"]).splitlines()[2]
+
     spend = page["spend"]
     dear = np.array(spend.items[0]["data"][0]["z"])
     spend.set(shortfall=10)
@@ -70,6 +73,28 @@ def test_07_shows_the_stored_results():
     steps.set(cost="distance")  # which only the last step shows
     costs = load_dataset("blobs", "distance", size=400).costs
     assert steps.items[0][1]["data"][0]["x"] == pytest.approx(costs)
+
+
+def test_07_takes_a_further_strategy_that_is_stored_for_some_sets(monkeypatch):
+    def with_more(file):
+        rows = read_stored(file)
+        if file != CURVES:
+            return rows
+        rows = rows[rows.strategy != "thrift"]
+        more = rows.query("strategy == 'margin' and dataset == 'heart' and cost == 'distance'")
+        return pd.concat([rows, more.assign(strategy="thrift")])
+
+    monkeypatch.setattr("csts_core.study.results.read_stored", with_more)
+    page = run_cells(MAIN, dataset="german,heart", cost="distance,wide", repeats=2, budget=0.05)
+    for name in ("curves", "ranks", "stages", "spend"):
+        choose(page[name], group="the seven and thrift")
+        page[name].set(cost="wide")
+        page[name].set(cost="distance")
+    page["curves"].set(dataset="heart")
+    assert "thrift" in lines(page["curves"].items[0])
+    assert "| thrift |" in page["ranks"].text
+    assert "german" not in page["ranks"].text
+    assert set(tables.for_saving(page["results"], 3)["gains"].index.unique(-1)) > {"thrift"}
 
 
 def test_08_offers_each_set_its_own_cost():

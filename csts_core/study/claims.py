@@ -30,6 +30,7 @@ from .statistics import CASE, FAILS, HOLDS, UNCLEAR, interval, ranks, win_tie_lo
 
 REVERSE, DISTANCE = PAPER_COSTS
 RIVALS = list(PAPER_FIVE[1:])
+BEST_RANKED = "CSTS has the best sum of ranks"
 CORPUS = "speculative"  # the paper's own text set, for those who have it
 
 
@@ -120,7 +121,7 @@ def _artificial(evidence: Evidence) -> Iterator[Claim]:
         return lambda: gains(over(evidence.heights(cost), strategy, [rival]))
 
     def standing(section: str, cost: str) -> Iterator[Claim]:
-        yield section, "CSTS has the best sum of ranks", lambda: best_ranked(evidence.heights(cost))
+        yield section, BEST_RANKED, lambda: best_ranked(evidence.heights(cost))
         for wording, strategy, rival in [
             ("CSTS beats random sampling", "csts", "random"),
             ("CSTS beats CSHS", "csts", "cshs"),

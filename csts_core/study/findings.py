@@ -110,7 +110,7 @@ def somewhere(differences: pd.Series) -> Finding:
     hopeless = all(each.verdict == FAILS for each in found.values())
     best = max(sure or found, key=lambda name: found[name].mean)
     ahead = sum(each.mean > 0 for each in found.values())
-    figure = f"{ahead} of {len(found)}, surely on {len(sure)} ({best}: {found[best]})"
+    figure = f"{ahead} of {len(found)}, surely on {len(sure)} (on {best} by {found[best]})"
     return Finding(figure, HOLDS if sure else FAILS if hopeless else UNCLEAR, figure)
 
 

@@ -52,8 +52,8 @@ def _claims(evidence: Evidence, centre: Variant) -> Iterator[Claim]:
         tried = [float(value) for value in sorted(set(evidence.curves[field]) - {own})]
         if not tried:
             raise KeyError(field)
-        changes = {value: at(WHOLE, **{field: value}) - at() for value in tried}
-        return alike({f"{symbol} = {value:g} over {own:g}": changes[value] for value in tried})
+        names = {value: f"{symbol} = {value:g} over {symbol} = {own:g}" for value in tried}
+        return alike({names[value]: at(WHOLE, **{field: value}) - at() for value in tried})
 
     def best_alpha(alpha: float, stage: Stage) -> Finding:
         rivals = {f"over α = {a:g}": at(stage, alpha=a) for a in ALPHAS if a != alpha}
@@ -76,14 +76,15 @@ def _claims(evidence: Evidence, centre: Variant) -> Iterator[Claim]:
         return gains({"the α and γ that are best on the other splits, over (2, 0.5)": gain})
 
     def slow_updates_hurt() -> Finding:
-        return gains({f"γ = {centre.gamma:g} over {g}": at() - at(gamma=g) for g in (0.7, 0.9)})
+        return gains({f"γ = {centre.gamma:g} over γ = {g}": at() - at(gamma=g) for g in (0.7, 0.9)})
 
     s = "4.5"
     for field, symbol in SYMBOLS.items():
         yield s, f"CSTS is insensitive to {symbol}", partial(insensitive, field)
     yield s, "α = 8 is best in the early and middle stages", lambda: best_alpha(8, (0, 0.25))
     yield s, "α = 1 is best in the late stage", lambda: best_alpha(1, LATE)
-    yield s, "β shows no trend", lambda: alike({"β = 0.9 over 0.1": at(beta=0.9) - at(beta=0.1)})
+    ends = "β = 0.9 over β = 0.1"
+    yield s, "β shows no trend", lambda: alike({ends: at(beta=0.9) - at(beta=0.1)})
     yield s, "γ = 0.7 and 0.9 are slightly worse", slow_updates_hurt
     yield s, "α and γ do best both high or both low", both_high_or_low
     yield s, "Tuning the parameters would improve CSTS (§4.1)", tuning_helps

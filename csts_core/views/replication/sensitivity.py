@@ -106,7 +106,7 @@ def plane_panel(grid: Results, centre: Variant) -> Panel:
             figures.tiles(
                 "Change from the centre, in points", table["change"], table["words"], **colours
             ),
-            f"The 95% interval leaves out 0 for **{sure} of {len(gains)}** pairs. "
+            f"The 95% interval excludes zero for **{sure} of {len(gains)}** pairs. "
             "If α and γ made no difference, chance alone could do that to one in twenty.",
         ]
 

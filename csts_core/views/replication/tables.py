@@ -1,11 +1,13 @@
 """Tables in markdown, for the notebooks and for docs/replication.md alike."""
 
+import re
 from collections.abc import Iterable
 
 import pandas as pd
 
 from csts_core.study import statistics
-from csts_core.study.results import Results
+from csts_core.study.claims import BEST_RANKED
+from csts_core.study.results import PAPER_COSTS, Results
 from csts_core.study.sensitivity import READINGS
 from csts_core.study.statistics import CASE, FAILS, HOLDS, UNCLEAR
 from csts_core.views.replication import case_title, marked
@@ -36,9 +38,26 @@ def tally(claims: pd.DataFrame) -> str:
     )
 
 
+def unbroken(figure: str) -> str:
+    """A figure in which no line can break between a number and the end of its interval."""
+    return re.sub(r" \[.*?\]", lambda found: found[0].replace(" ", "\N{NO-BREAK SPACE}"), figure)
+
+
+def answer(claims: pd.DataFrame) -> str:
+    """Whether CSTS comes out on top, under each of the paper's costs that was run."""
+    costs = dict(zip(("4.2.3", "4.2.4"), PAPER_COSTS, strict=True))
+    ranked = claims[claims["claim"] == BEST_RANKED]
+    lines = [
+        f"- Under `{costs[claim['section']]}`: {verdict_of(claim)} ({unbroken(claim['decisive'])})."
+        for _, claim in ranked.iterrows()
+    ]
+    lead = "So does CSTS come out on top? The claim that it has the best sum of ranks:"
+    return "\n".join([lead, "", *lines]) if lines else "These runs cannot rank the paper's five."
+
+
 def claim_rows(claims: pd.DataFrame) -> str:
     rows = [
-        (claim["claim"], claim["figure"].replace("; ", "<br>"), verdict_of(claim))
+        (claim["claim"], unbroken(claim["figure"]).replace("; ", "<br>"), verdict_of(claim))
         for _, claim in claims.iterrows()
     ]
     return markdown(["the paper's claim", "our figure", "verdict"], rows)
