@@ -35,6 +35,9 @@ def check_shape(name):
     for part in parts:
         assert part in text, f"{part} is missing or out of order"
         text = text[text.index(part) :]
+    for cell in read_notebook(name).cells:
+        if cell.cell_type == "code" and "<details>" in cell.source:
+            assert cell.metadata.get("jupyter", {}).get("source_hidden"), "code gives a fold away"
 
 
 @contextmanager

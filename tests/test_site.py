@@ -5,16 +5,17 @@ import pytest
 from bs4 import BeautifulSoup
 
 from csts_core.resources import NOTEBOOKS, ROOT
+from csts_core.views import Panel, Stepper
 from csts_core.views.site import Site, notebook_html
 
-from notebook_tools import write_notebook
+from notebook_tools import run_cells, write_notebook
 
 LESSON = rf"""# A <small>lesson</small>
 
 **What is $\alpha < 1$?** See the [playground]({NOTEBOOKS}/00_playground.ipynb#top), the
 [manual]({ROOT}/docs/notebooks.md) and [another notebook](missing.ipynb).
 
-$$G = \sum_l f_l (1 - f_l)$$
+$$G = \sum_l f_l (1 - f_l) \tag{{3}}$$
 """
 CELL = """
 from csts_core.views import escape, prose, show
@@ -55,6 +56,8 @@ def test_equations_are_mathml_and_text_stays_text(site):
     lesson = read(site / "lesson.html").main
     assert [math["display"] for math in lesson.select("math")] == ["inline", "block", "inline"]
     assert lesson.math.text == "α<1"
+    numbered = lesson.select("math")[1]
+    assert numbered.mspace and numbered.text.endswith("(3)")
     assert "From $5 to $6" in lesson.text
     assert lesson.select("pre")[-1].text == "<b>plain</b>\n"
 
@@ -63,6 +66,20 @@ def test_a_widget_that_would_be_blank_is_refused(tmp_path):
     path = write_notebook(tmp_path / "a.ipynb", "import ipywidgets; ipywidgets.IntSlider()")
     with pytest.raises(ValueError, match=r"IntSlider.* would be blank"):
         notebook_html(path)
+
+
+@pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("0[1-6]_*.ipynb")), ids=lambda p: p.stem)
+def test_each_panel_of_a_lesson_needs_no_kernel(path, monkeypatch):
+    monkeypatch.setenv("CSTS_STATIC", "1")
+    monkeypatch.setattr("csts_core.views.panel.STATIC_FRAMES", 2)
+    cells = run_cells(path, **{} if "judging" in path.stem else {"repeats": 1})
+    panels = [value for value in cells.values() if isinstance(value, Panel)]
+    assert len(panels) >= 3
+    for panel in panels:
+        page = BeautifulSoup(panel._repr_mimebundle_()["text/html"], "html.parser")
+        assert len(page.select(".csts-slot")) >= len(panel.figures) > 0
+        steps = any(isinstance(control, Stepper) for control in panel.controls.values())
+        assert bool(page.select("input[type=range]")) == steps
 
 
 def test_the_tree_plays_with_no_kernel_and_no_network(site, browser):

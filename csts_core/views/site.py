@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -43,7 +44,8 @@ class _Renderer(IPythonRenderer):
     """Jupyter's markdown, with equations as MathML, which browsers draw with no script."""
 
     def block_math(self, body: str) -> str:
-        return convert(body, display="block")
+        # The converter would set an equation's number hard against it, like a factor.
+        return convert(re.sub(r"\\tag(\{.*?\})", r"\\qquad(\\text\1)", body), display="block")
 
     def inline_math(self, body: str) -> str:
         return convert(body)

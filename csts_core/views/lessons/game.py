@@ -111,6 +111,7 @@ class Game(Panel):
         hidden["marker"]["line"] = {"width": 0}
         hover = [f"{price:.0f} coins" for price in self.prices[rest]] if reveal else "buy"
         data = [hidden | {"customdata": rest, "hovertext": hover, "hoverinfo": "text"}]
+        tags = self._price_tags(rows)
         for code, label in enumerate(self.pool.classes):
             own = [row for row in rows if self.pool.y[row] == label]
             look = {"color": theme.class_colour(code), "symbol": theme.class_symbol(code)}
@@ -118,8 +119,9 @@ class Game(Panel):
                 points(
                     *self.X[own].T, label, size=10, line={"color": theme.INK, "width": 1}, **look
                 )
-                | {"mode": "markers+text", "text": [f"{price:.0f}" for price in self.prices[own]]}
-                | {"textposition": "top center", "textfont": {"size": 10}, "hoverinfo": "skip"}
+                | {"mode": "markers+text", "text": [tags.get(row, "") for row in own]}
+                | {"textposition": "top center", "textfont": {"size": 10}, "hoverinfo": "text"}
+                | {"hovertext": [f"paid {price:.0f}" for price in self.prices[own]]}
             )
         title = f"{player}: no labels yet"
         if rows:
@@ -127,10 +129,19 @@ class Game(Panel):
             count = f"{len(rows)} label{'s' * (len(rows) > 1)}"
             title = f"{player}: {count}, {self.accuracy(rows):.1%} accurate"
         x, y = (
-            axis(name, range=ends, showgrid=False, fixedrange=True)
+            axis(name, range=ends, showgrid=False, ticks="", fixedrange=True)
             for name, ends in zip(self.plane.titles, self.plane.ranges, strict=True)
         )
         return figure(title, data, x, y, 400, showlegend=True)
+
+    def _price_tags(self, rows: list[int]) -> dict[int, str]:
+        """The latest row's price, and each earlier one that has room."""
+        places = self.X / np.ptp(self.plane.ranges, axis=1)
+        tags: dict[int, str] = {}
+        for row in reversed(rows):
+            if all(abs(places[row] - places[other]).max() > 0.06 for other in tags):
+                tags[row] = f"{self.prices[row]:.0f}"
+        return tags
 
     def _regions(self, rows: list[int]) -> Part:
         x, y = (np.linspace(*ends, 70) for ends in self.plane.ranges)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from csts_core import equations as eq
 from csts_core.views import Panel, slider, standard, theme
-from csts_core.views.lessons import Part, axis, figure, level, line, points
+from csts_core.views.lessons import Part, axis, figure, level, line, opening, points
 
 MOST_LABELS = 20  # also the smallest size on a slider, so that n never passes s
 DOUBT, IMPURITY, COST = theme.MUTED, theme.QUANTITIES["impurity"], theme.QUANTITIES["cost"]
@@ -276,4 +276,4 @@ def absent_class_panel(alpha: float, n: int = 12, s: int = 1000) -> Panel:
             f"With {n} labels that all agree it is {_short(table['doubt'][n])}.",
         ]
 
-    return Panel(draw, c=slider("c", 2, 0, n, 1, f"how many of the {n} labels are c"))
+    return Panel(draw, c=slider("c", opening(2, 0), 0, n, 1, f"how many of the {n} labels are c"))
