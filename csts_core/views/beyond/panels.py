@@ -43,14 +43,13 @@ class Shopping:
 
     def figure(self, name: str, percent: int) -> Part:
         pool, rows = self.pool, self.bought(name, percent)
-        sizes = 12 * (pool.costs / pool.costs.max()) ** 0.5 + 2
-        data = [
-            points(*pool.X.T, "", color=theme.MUTED, opacity=0.3, size=sizes, line={"width": 0})
-        ]
+        (across, up), sizes = pool.X.T, 12 * (pool.costs / pool.costs.max()) ** 0.5 + 2
+        faint = {"color": theme.MUTED, "opacity": 0.3, "line": {"width": 0}}
+        data = [points(across, up, "", size=sizes, **faint)]
         for code, label in enumerate(pool.classes):
             own = rows[pool.y[rows] == label]
             marker = {"color": theme.class_colour(code), "symbol": theme.class_symbol(code)}
-            data.append(points(*pool.X[own].T, "", size=sizes[own] + 3, opacity=1, **marker))
+            data.append(points(across[own], up[own], "", size=sizes[own] + 3, opacity=1, **marker))
         x, y = ({"visible": False, "range": [v.min() - 0.2, v.max() + 0.2]} for v in pool.X.T)
         margin = {"l": 5, "r": 5, "b": 5}
         title = f"{name}: {len(rows)} labels"
