@@ -109,7 +109,7 @@ def cost_model_panel(dataset: str, seed: int) -> Panel:
     most = min(100, len(data) // 2)
     return Panel(
         draw,
-        cost=picker("cost", "wide", kinds, "how the costs are made"),
+        cost=picker("cost", "wide", list(kinds), "how the costs are made"),
         answers=slider("answers", min(40, most), 2, most, 1, "costs seen so far"),
     )
 
@@ -131,7 +131,7 @@ def held_out_panel() -> Panel:
 
     return Panel(
         draw,
-        learner=picker("learner", "untuned", trial.LEARNERS.keys(), "C = 1, or cross-validated"),
+        learner=picker("learner", "untuned", list(trial.LEARNERS), "C = 1, or cross-validated"),
         rival=picker("rival", "margin", ("margin", "csts", "random"), "for the set-by-set figure"),
     )
 
