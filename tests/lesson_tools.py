@@ -35,7 +35,10 @@ def check_shape(name):
     for part in parts:
         assert part in text, f"{part} is missing or out of order"
         text = text[text.index(part) :]
-    for cell in read_notebook(name).cells:
+    cells = read_notebook(name).cells
+    marks = re.findall(r"\*\*Predict|<summary>What happens", "".join(c.source for c in cells))
+    assert marks == ["**Predict", "<summary>What happens"] * (len(marks) // 2)
+    for cell in cells:
         if cell.cell_type == "code" and "<details>" in cell.source:
             assert cell.metadata.get("jupyter", {}).get("source_hidden"), "code gives a fold away"
 

@@ -128,4 +128,4 @@ def test_every_control_changes_its_picture(cells):
 def test_in_jupyterlab(lab):
     with lab.open(NAME, repeats=2) as notebook:
         notebook.drag("query", 0.9)
-        notebook.pick("in a leaf", "least_cost")
+        notebook.pick("rule", "least_cost")

@@ -232,12 +232,12 @@ def within_leaf_panel(scene: Scene, curves: pd.DataFrame) -> Panel:
         x = axis("test accuracy, mean along the run", tickformat=".0%")
         y = {"tickvals": [0, 1, 2, 3], "ticktext": WITHIN_LEAF, "showgrid": False}
         y["autorange"] = "reversed"
-        scores = figure("One dot for each split", data, x, y, 360, hovermode=False)
+        scores = figure("One dot for each run", data, x, y, 360, hovermode=False)
         return [(partition(rule), scores)]
 
     for rule in WITHIN_LEAF:
         partition(rule)
-    return Panel(draw, rule=picker("in a leaf", "random", WITHIN_LEAF, "which of its rows to ask"))
+    return Panel(draw, rule=picker("rule", "random", WITHIN_LEAF, "which row of a leaf to ask"))
 
 
 class LoadedDice:

@@ -11,7 +11,7 @@ from csts_core.logistic import Logistic
 from csts_core.study.scoring import accuracy_curve
 from csts_core.tree_sampler import TreeSampler
 from csts_core.views import Panel, Stepper, escape, picker, standard, theme
-from csts_core.views.lessons import Part, axis, figure, level, line, points
+from csts_core.views.lessons import Part, axis, figure, level, line, opening, points
 from csts_core.views.lessons.runs import Scene, at_the_end, now, stepper
 from csts_core.views.lessons.worked_case import MARGIN, Answer, along, strip, told
 from csts_core.views.page import Item
@@ -217,7 +217,7 @@ def timeline_figure(history: pd.DataFrame, gamma: float, query: int) -> Part:
     for trace in data:
         trace["hoverinfo"] = "none"  # which, unlike "skip", can still be clicked
     return figure(
-        "The whole run: click to jump",
+        opening("The whole run: click to jump", "The whole run"),
         data,
         axis("queries answered", range=[0, len(history)]),
         axis("leaves", rangemode="tozero"),
