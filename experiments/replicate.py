@@ -9,6 +9,7 @@ import argparse
 
 import pandas as pd
 from filelock import FileLock
+from platformdirs import user_cache_path
 
 from csts_core import STRATEGIES, compare, load_dataset
 from csts_core.resources import DATA
@@ -31,12 +32,14 @@ REPEATS = 10
 def merge(file: str, rows: pd.DataFrame, keys: list[str]) -> None:
     """Put rows into a results file, in place of any with the same keys."""
     path = DATA / "results" / file
-    if path.exists():
-        rows = pd.concat([pd.read_csv(path), rows]).drop_duplicates(keys, keep="last")
     partial = path.with_name(f".{file}")
     compression = {"method": "gzip", "mtime": 0} if file.endswith(".gz") else None
-    rows.sort_values(keys).to_csv(partial, index=False, compression=compression)
-    partial.replace(path)
+    # Runs with different stores share this file, so the lock is the file's.
+    with FileLock(user_cache_path("csts", ensure_exists=True) / f"{file}.lock"):
+        if path.exists():
+            rows = pd.concat([pd.read_csv(path), rows]).drop_duplicates(keys, keep="last")
+        rows.sort_values(keys).to_csv(partial, index=False, compression=compression)
+        partial.replace(path)
 
 
 def main() -> None:
@@ -57,9 +60,8 @@ def main() -> None:
             | reference_accuracies(*data.split(repeat))
             for repeat in range(REPEATS)
         )
-        with FileLock(f"{args.store}/results.lock"):
-            merge("curves.csv.gz", curves, ["dataset", "cost", "strategy", "repeat", "budget"])
-            merge("references.csv", references, ["dataset", "cost", "repeat"])
+        merge("curves.csv.gz", curves, ["dataset", "cost", "strategy", "repeat", "budget"])
+        merge("references.csv", references, ["dataset", "cost", "repeat"])
         print(f"{name}, {cost}: done", flush=True)
 
 

@@ -1,6 +1,7 @@
 """Thrift's trial: the stored runs, the page that quotes them, and notebook 10."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -55,6 +56,15 @@ def test_the_experiment_adds_only_the_runs_that_it_lacks(tmp_path, monkeypatch):
     accuracy = pd.read_csv(path).set_index("strategy")["accuracy"]
     assert accuracy["random"] == -1
     assert accuracy["roi_process"] > 0.5
+
+
+def test_writers_of_one_results_file_lose_no_rows(tmp_path, monkeypatch):
+    (tmp_path / "results").mkdir()
+    monkeypatch.setattr(replicate, "DATA", tmp_path)
+    runs = [pd.DataFrame({"run": [run]}) for run in range(12)]
+    with ThreadPoolExecutor(4) as writers:
+        list(writers.map(lambda rows: replicate.merge("shared.csv.gz", rows, ["run"]), runs))
+    assert pd.read_csv(tmp_path / "results" / "shared.csv.gz")["run"].tolist() == list(range(12))
 
 
 def test_a_score_is_the_mean_accuracy_from_3_to_30_percent():
