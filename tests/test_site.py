@@ -15,6 +15,10 @@ LESSON = rf"""# A <small>lesson</small>
 **What is $\alpha < 1$?** See the [playground]({NOTEBOOKS}/00_playground.ipynb#top), the
 [manual]({ROOT}/docs/notebooks.md) and [another notebook](missing.ipynb).
 
+## The paper's Eq. 3
+
+As [Jupyter](#The-paper's-Eq.-3) and [GitHub](#the-papers-eq-3) link to it:
+
 $$G = \sum_l f_l (1 - f_l) \tag{{3}}$$
 """
 CELL = """
@@ -48,7 +52,8 @@ def test_every_link_stays_in_the_site(site):
                 assert (site / target.split("#")[0]).is_file(), (page.name, target)
     lesson = read(site / "lesson.html").main
     links = [a["href"] for a in lesson.select("a")]
-    assert links == ["00_playground.html#top", "docs-notebooks.html"]
+    section = f"#{lesson.h2['id']}"
+    assert links == ["00_playground.html#top", "docs-notebooks.html", section, section]
     assert "another notebook" in lesson.text
 
 

@@ -119,12 +119,17 @@ class Site:
 
     def _page(self, name: str, html: str, base: Path, links: str = "") -> BeautifulSoup:
         page = BeautifulSoup(html, "html.parser")
+        for heading in page.select("h1, h2, h3, h4"):
+            heading["id"] = _anchor(heading.get_text())
         for tag in page.select("a[href], img[src]"):
             attribute = "href" if tag.name == "a" else "src"
             url = urlsplit(str(tag[attribute]))
-            if url.scheme or url.netloc or not url.path:
+            if url.scheme or url.netloc:
                 continue
-            if target := self._include((base / unquote(url.path)).resolve()):
+            url = url._replace(fragment=_anchor(unquote(url.fragment)))
+            if not url.path:
+                tag[attribute] = url.geturl()
+            elif target := self._include((base / unquote(url.path)).resolve()):
                 tag[attribute] = url._replace(path=target).geturl()
             else:
                 tag.unwrap()  # the words stay, without a link that leads nowhere
@@ -148,6 +153,11 @@ class Site:
 
     def _write(self, name: str, text: str) -> None:
         (self.folder / name).write_text(text, encoding="utf-8")
+
+
+def _anchor(heading: str) -> str:
+    """One spelling for a heading's anchor, which Jupyter and GitHub spell differently."""
+    return re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-"))
 
 
 def _title(page: BeautifulSoup) -> str:
