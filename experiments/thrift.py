@@ -1,4 +1,4 @@
-"""Run thrift's trial, and write a row for each run to data/results/thrift.csv.gz.
+"""Run thrift's trial, store it in data/results/thrift.csv.gz, and rewrite the docs' tables.
 
     python -m experiments.thrift [PART ...]
 
@@ -7,6 +7,7 @@ It can be stopped and started again: runs that are in the file are not repeated.
 
 import argparse
 from itertools import product
+from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
@@ -26,6 +27,7 @@ from csts_core.study.thrift_trial import (
 )
 from csts_core.study.thrift_variants import ATTEMPTS, STEPS, UPPER_BOUND
 from csts_core.views.beyond import tables
+from experiments.pages import ROOT, rewrite
 from experiments.replicate import merge
 
 KEYS = ["learner", *RUN]
@@ -44,14 +46,14 @@ class Part(NamedTuple):
 
 PARTS = {
     "held-out": Part(UNSEEN, MAIN, 10),
-    "real": Part(REAL, ("thrift", *ALL_SEVEN), 20),
-    "development": Part(DEVELOPMENT, MAIN, 5),
-    "steps": Part(DEVELOPMENT, (*STEPS, UPPER_BOUND), 5),
-    "spread": Part(list(product(UCI, SPREAD_COSTS)), ("thrift", "margin"), 5),
-    "cost-model": Part(UNSEEN, ("roi_process", "thrift_equal_costs"), 5),
-    "tuned": Part(UNSEEN + REAL, MAIN, 5, "tuned"),
-    "attempts": Part(DEVELOPMENT, tuple(ATTEMPTS), 5),
-    "roi": Part(UNSEEN, ("roi",), 5),
+    "real": Part(REAL, ("thrift", *ALL_SEVEN), 10),
+    "development": Part(DEVELOPMENT, MAIN, 3),
+    "steps": Part(DEVELOPMENT, (*STEPS, UPPER_BOUND), 3),
+    "spread": Part(list(product(UCI, SPREAD_COSTS)), ("thrift", "margin"), 3),
+    "cost-model": Part(UNSEEN, ("roi_process", "thrift_equal_costs"), 10),
+    "tuned": Part(UNSEEN + REAL, MAIN, 3, "tuned"),
+    "attempts": Part(DEVELOPMENT, tuple(ATTEMPTS), 2),
+    "roi": Part(UNSEEN, ("roi",), 10),
 }
 
 
@@ -71,11 +73,12 @@ def complete(part: Part, repeat: int) -> None:
         merge(FILE, pd.concat(runs).round(4).assign(learner=part.learner), KEYS)
 
 
-def report() -> dict[str, str]:
-    """The tables of docs/thrift.md."""
-    return {
+def pages() -> dict[Path, dict[str, str]]:
+    """For each page, the text of each of its blocks."""
+    blocks = {
         "held-out sets": tables.targets(),
-        "held-out sets, tuned": tables.targets(learner="tuned"),
+        "tuned": tables.targets(learner="tuned"),
+        "by set": tables.by_set(),
         "real costs": tables.real_costs(),
         "by budget": tables.by_budget(),
         "parts": tables.parts(),
@@ -84,23 +87,23 @@ def report() -> dict[str, str]:
         "spread": tables.by_spread(),
         "attempts": tables.attempts(),
     }
+    return {ROOT / "docs" / "thrift.md": blocks, ROOT / "README.md": {"choice": tables.choice()}}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--repeats", type=int, help="in place of each part's own number")
-    parser.add_argument("--report", action="store_true", help="only print the stored tables")
+    parser.add_argument("--report", action="store_true", help="only rewrite the tables")
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()!r}; choose from {', '.join(PARTS)}")
-    if args.report:
-        print("\n\n".join(f"## {name}\n\n{table}" for name, table in report().items()))
-        return
-    for name in args.parts or PARTS:
+    for name in () if args.report else args.parts or PARTS:
         for repeat in range(args.repeats or PARTS[name].repeats):
             complete(PARTS[name], repeat)
             print(f"{name}, repeat {repeat}: done", flush=True)
+    if args.report or not args.parts:
+        rewrite(pages())
 
 
 if __name__ == "__main__":

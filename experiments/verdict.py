@@ -1,8 +1,6 @@
 """Write the tables of docs/replication.md, and the README's headline, from the stored results.
 
-    python -m experiments.verdict
-
-Each goes between its marks, `<!-- name -->` and `<!-- /name -->`. The prose around them stays.
+python -m experiments.verdict
 """
 
 import re
@@ -30,8 +28,8 @@ from csts_core.study.statistics import HOLDS
 from csts_core.views.replication import marked, tables
 from csts_core.views.replication.panels import gains_over, only
 from csts_core.views.replication.tables import STAND_IN, markdown
+from experiments.pages import ROOT, rewrite
 
-ROOT = Path(__file__).resolve().parents[1]
 SECTIONS = ("4.2.3", "4.2.4", "4.3", "4.4", "4.5")
 WHERE = {"4.2.3": " (`reverse_distance`)", "4.2.4": " (`distance`)"}
 MAIN = re.compile(
@@ -149,23 +147,5 @@ def reading_verdicts(claims: pd.DataFrame, again: pd.DataFrame) -> str:
     return markdown(["claim", *(f"`{name}`" for name in readings)], rows)
 
 
-def filled(page: str, blocks: dict[str, str]) -> str:
-    """The page, with each block between its marks."""
-    for name, block in blocks.items():
-        start, end = f"<!-- {name} -->", f"<!-- /{name} -->"
-        before, _, rest = page.partition(start)
-        _, found, after = rest.partition(end)
-        if not found:
-            raise ValueError(f"the page lacks {start} followed by {end}")
-        page = f"{before}{start}\n\n{block}\n\n{end}{after}"
-    return page
-
-
-def main() -> None:
-    for path, blocks in pages().items():
-        path.write_text(filled(path.read_text("utf-8"), blocks), "utf-8")
-        print(f"wrote {path.relative_to(ROOT)}")
-
-
 if __name__ == "__main__":
-    main()
+    rewrite(pages())

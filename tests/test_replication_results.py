@@ -12,6 +12,7 @@ from csts_core.study.results import CASES, REPLICATED, measure, read_stored, sto
 from csts_core.study.sensitivity import CENTRE, GRID_CASE, GRID_FILE, TRIAL_CASES, TRIAL_FILE
 from csts_core.study.statistics import CASE, FAILS, HOLDS, UNCLEAR
 from experiments import verdict
+from experiments.pages import filled
 
 SCORES = ["budget", "labelled", "accuracy", "balanced_accuracy"]
 needs_data = pytest.mark.skipif(
@@ -125,7 +126,7 @@ def test_the_grid_moves_around_its_centre():
 def test_the_docs_match_the_stored_results(pages):
     for path, blocks in pages.items():
         page = path.read_text("utf-8")
-        assert page == verdict.filled(page, blocks), "run python -m experiments.verdict"
+        assert page == filled(page, blocks), "run python -m experiments.verdict"
 
 
 def test_the_summary_says_what_the_tables_say(pages):
@@ -152,7 +153,7 @@ def test_the_summary_says_what_the_tables_say(pages):
 
 
 def test_only_marked_blocks_are_rewritten():
-    page = verdict.filled("a\n<!-- x -->\nold\n<!-- /x -->\nb", {"x": "new"})
+    page = filled("a\n<!-- x -->\nold\n<!-- /x -->\nb", {"x": "new"})
     assert page == "a\n<!-- x -->\n\nnew\n\n<!-- /x -->\nb"
     with pytest.raises(ValueError, match="<!-- /x -->"):
-        verdict.filled("a <!-- x --> b", {"x": "new"})
+        filled("a <!-- x --> b", {"x": "new"})

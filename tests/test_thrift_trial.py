@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from csts_core.resources import DATA
 from csts_core.study import thrift_trial as trial
 from csts_core.study.results import read_stored
 from csts_core.study.statistics import Interval
@@ -15,6 +14,7 @@ from csts_core.study.thrift_variants import UPPER_BOUND, VARIANTS
 from csts_core.views.beyond import tables
 from experiments import replicate
 from experiments import thrift as experiment
+from experiments.pages import filled
 
 from notebook_tools import run_cells
 
@@ -89,8 +89,9 @@ def test_a_missed_target_is_called_missed():
 
 
 def test_the_docs_quote_the_stored_runs():
-    page = (DATA.parent / "docs" / "thrift.md").read_text(encoding="utf-8")
-    assert [name for name, table in experiment.report().items() if table not in page] == []
+    for path, blocks in experiment.pages().items():
+        page = path.read_text("utf-8")
+        assert page == filled(page, blocks), "run python -m experiments.thrift --report"
 
 
 def test_the_notebook_runs_and_its_controls_work(tmp_path):

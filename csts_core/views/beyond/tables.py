@@ -85,6 +85,25 @@ def parts() -> str:
     return by_cost(stored_runs(HELD_OUT), lines, "margin")
 
 
+def choice() -> str:
+    """The strategies that a user would choose between, on the held-out sets."""
+    lines = {
+        "thrift": "`thrift`",
+        "thrift_equal_costs": "`thrift`, with no cost model",
+        "roi_process": "`roi`, with thrift's cost model",
+        "csts": "`csts`, with no assigned labels",
+        "random": "`random`",
+    }
+    return by_cost(stored_runs(HELD_OUT), lines, "margin")
+
+
+def by_set() -> str:
+    """Thrift's mean gain over margin on each held-out set."""
+    means = gains(stored_runs(HELD_OUT), "thrift", "margin").groupby(["dataset", "cost"]).mean()
+    rows = [(name, *(signed(means[name, cost]) for cost in COSTS)) for name in HELD_OUT]
+    return markdown(["points over margin", *COSTS], rows, "--:")
+
+
 def real_costs(learner: str = "untuned") -> str:
     """Thrift against the best other strategy, where the costs are not of our making."""
     rows = []
