@@ -71,7 +71,7 @@ def adult() -> tuple[float, int, float]:
 
 def sparse_text() -> tuple[float, float]:
     pool = text()
-    return ask_and_tell(pool, [1_000])[0], margin_loop(pool, 1_000)
+    return ask_and_tell(pool, [1_000])[0], margin_loop(pool, 200)  # 1,000 would take minutes
 
 
 def cshs_start() -> float:
@@ -123,7 +123,8 @@ def main() -> None:
         print(f"adult is left out: {error}", file=sys.stderr)
     (ours, other), peak = alone(sparse_text)
     work = "1,000 queries, sparse 100,000 × 50,000"
-    row(work, f"{ours:.2f} s, {peak:.2f} GiB", f"margin loop, {other:.1f} s", faster(ours, other))
+    beside = f"only 200 margin queries, {other:.1f} s"
+    row(work, f"{ours:.2f} s, {peak:.2f} GiB", beside, faster(ours, other))
     other = median(start_up("import sklearn.linear_model") for _ in range(5))
     ours = median(start_up(FIRST_QUERY.format(1)) for _ in range(5))
     beside = f"importing `sklearn.linear_model`, {other:.2f} s"

@@ -1,4 +1,4 @@
-"""Thrift's cost model: a Gaussian process on log cost, which believes only what the answers show."""
+"""Thrift's cost model: a Gaussian process on log cost, which believes only what answers show."""
 
 import numpy as np
 from scipy.linalg import lapack
