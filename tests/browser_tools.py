@@ -34,7 +34,8 @@ IDLE = f"{KERNEL}?.status === 'idle' && {KERNEL}.connectionStatus === 'connected
 PAINTED = """[...document.querySelectorAll('.csts-figure')]
     .every(figure => !figure.clientWidth || figure.querySelector('.main-svg'))"""
 FIGURES = """[...document.querySelectorAll('.js-plotly-plot')]
-    .map(plot => JSON.stringify([plot.data, plot.layout?.shapes, plot.layout?.annotations]))"""
+    .map(({data, layout}) =>
+        JSON.stringify([data, layout?.shapes, layout?.annotations, layout?.title?.text]))"""
 
 
 def chromium_path():

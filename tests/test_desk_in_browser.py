@@ -69,7 +69,7 @@ def test_label_by_key_and_click_undo_restart_and_go_on(lab, tmp_path):
 
         move_on(page.keyboard.press, "u")
         assert row() == str(second)
-        page.keyboard.press("space")
+        page.keyboard.press("Space")
         expect(front.locator("[data-part=item]")).to_be_hidden()
         page.keyboard.type("1nsun 2\n")  # no answer while paused, and no shortcut in a name
         expect(front.get_by_role("button", name="sun 2")).to_be_enabled(timeout=60_000)

@@ -34,7 +34,7 @@ def test_with_its_defaults_it_shows_what_the_text_says(tmp_path):
     prose = markdown_outputs(run_papermill(NAME, output=str(tmp_path)))
     in_b = pd.read_csv(tmp_path / "attention.csv").set_index("query")["share_in_b"]
     assert in_b.iloc[0] < 0.65 < in_b.max()
-    assert in_b[in_b.idxmax() :].lt(0.5).idxmax() == pytest.approx(239, abs=30)
+    assert in_b.loc[in_b.idxmax() :].lt(0.5).idxmax() == pytest.approx(239, abs=30)
     assert f"{in_b.loc[:200].mean():.0%} went to B" in prose
 
     errors = pd.read_csv(tmp_path / "cost_errors.csv").iloc[-1]
