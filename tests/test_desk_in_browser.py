@@ -71,7 +71,8 @@ def test_label_by_key_and_click_undo_restart_and_go_on(lab, tmp_path):
         assert row() == str(second)
         page.keyboard.press("Space")
         expect(front.locator("[data-part=item]")).to_be_hidden()
-        page.keyboard.type("1nsun 2\n")  # no answer while paused, and no shortcut in a name
+        # No answer while paused, and no shortcut in a name.
+        page.keyboard.type("1nsun 2\n", delay=80)
         expect(front.get_by_role("button", name="sun 2")).to_be_enabled(timeout=60_000)
         move_on(page.keyboard.press, "3")
         skipped = move_on(page.keyboard.press, "s")

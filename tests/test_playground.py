@@ -100,6 +100,7 @@ def test_stepping_shows_the_earlier_tree_and_the_end_follows_a_new_run(playgroun
 def test_the_average_lasts_until_a_setting_changes():
     playground = run_cells(NAME, repeats=3, seed=2)["playground"]
     playground.set(query=5)
+    playground.controls["budget"].value += 3e-17  # as a browser does, when it draws the slider
     assert set(playground.curves["repeat"]) == {2, 3, 4}
     playground.set(beta=0.0)
     assert "one seed" in playground.text

@@ -23,6 +23,7 @@ def test_a_slider_works_under_voila(browser):
         page.goto(f"http://127.0.0.1:{port}")
         page.wait_for_selector(".js-plotly-plot .main-svg")
         assert "import " not in page.inner_text("body")
+        assert page.locator(".csts-stepper .widget-readout").inner_text() != "0"
 
         first = f"{FIGURES}[0]"
         before = page.evaluate(first)

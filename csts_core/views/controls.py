@@ -64,7 +64,8 @@ class Stepper(widgets.HBox):
         super().__init__([self.play, self.back, self.forward, self.slider], tooltip=help)
         self.add_class("csts-stepper")
         # Linked in the browser: by way of a busy kernel, old values would pull the player back.
-        widgets.jslink((self.play, "value"), (self.slider, "value"))
+        # The slider comes first, since a new page copies the first value to the second.
+        widgets.jslink((self.slider, "value"), (self.play, "value"))
         traitlets.link((self.slider, "max"), (self, "max"))
         traitlets.dlink((self.slider, "max"), (self.play, "max"))
         self.value = self.slider.value

@@ -33,11 +33,11 @@ class Panel(widgets.VBox):
         self.add_class("csts-panel")
         # Plain `observe`, since `interact` and `Output` would hide errors from papermill.
         for control in controls.values():
-            control.observe(self.refresh, "value")
+            control.observe(self._moved, "value")
 
     @property
     def values(self) -> dict[str, Any]:
-        return {name: control.value for name, control in self.controls.items()}
+        return {name: _tidy(control.value) for name, control in self.controls.items()}
 
     @property
     def text(self) -> str:
@@ -50,6 +50,10 @@ class Panel(widgets.VBox):
             for name, value in values.items():
                 self.controls[name].value = value
         self.refresh()
+
+    def _moved(self, change: Any) -> None:
+        if not isinstance(change.new, float) or _tidy(change.new) != _tidy(change.old):
+            self.refresh()
 
     def refresh(self, _change: object = None) -> None:
         if self._held:
@@ -120,6 +124,11 @@ class Panel(widgets.VBox):
         note = f"Drawn with {', '.join(fixed)}. Run the notebook to change that." if fixed else ""
         page = static_html(frames, f'<p class="csts-help">{note}</p>{player}')
         return f'<div class="{" ".join(self._dom_classes)}">{page}</div>'
+
+
+def _tidy(value: Any) -> Any:
+    """A browser reports 0.15 as 0.15000000000000002, even for a slider that no one has moved."""
+    return float(f"{value:.12g}") if isinstance(value, float) else value
 
 
 def _slots(view: widgets.Widget) -> list[widgets.Widget]:
