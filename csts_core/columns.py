@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from .checks import Matrix
-from .compiling import compiled
+from .compiling import compiled, int64
 
 ROW = (1 << 32) - 1  # the mask for an entry's row
 
@@ -123,4 +123,4 @@ def _move_left(items: np.ndarray, goes_left: np.ndarray, spare: np.ndarray) -> i
         right += np.uint64(1) - side
     for i in range(right):
         items[left + np.uint64(i)] = spare[i]
-    return np.int64(left)  # type: ignore[return-value]
+    return int64(left)

@@ -9,9 +9,12 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from platformdirs import user_cache_dir
 
 F = TypeVar("F", bound=Callable[..., Any])
+# Each width of integer, and each literal, would compile the function that takes it once more.
+int64 = cast(Callable[[Any], int], np.int64)
 
 # numba notices an edit only in a function's own file. Naming the folder after all the
 # compiled sources makes an edit of equations.py take effect too.

@@ -56,7 +56,7 @@ class Logistic:
 def _arrays(X: Matrix) -> tuple[np.ndarray, ...]:
     """A dense matrix and CSR's three arrays, of which one or the other is empty."""
     if not sparse.issparse(X):
-        return np.require(X, float, "CW"), np.empty(0, "u4"), np.empty(0, "u4"), np.empty(0)
+        return np.require(X, float, ["C", "W"]), np.empty(0, "u4"), np.empty(0, "u4"), np.empty(0)
     X = X.tocsr()
     return np.empty((0, 0)), X.indptr.astype("u4"), X.indices.astype("u4"), X.data.astype(float)
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import equations as eq
-from .compiling import compiled
+from .compiling import compiled, int64
 
 _INTEGERS = [
     *("parent", "left", "depth", "column"),  # a leaf's `left` is 0
@@ -162,9 +162,9 @@ def record(
         path[depth] = v = leaf if depth == len(path) - 1 else nodes[path[depth + 1]].parent
         add_answer(nodes[v], shares[v, COUNTS], code, cost)
         measure(nodes, shares, v)
-    estimate(nodes, shares, np.int64(0), np.int64(1), how.alpha)
+    estimate(nodes, shares, int64(0), int64(1), how.alpha)
     for v in path:
-        left = np.int64(nodes[v].left)
+        left = int64(nodes[v].left)
         if left:
             estimate(nodes, shares, left, left + 2, how.alpha)
         examine(nodes, shares, v, how)
@@ -196,7 +196,7 @@ def add_children(
             leaf_of[row] = c
             child.open += is_open[row]
             if codes[row] >= 0:
-                add_answer(child, shares[c, COUNTS], np.int64(codes[row]), costs[row])
+                add_answer(child, shares[c, COUNTS], int64(codes[row]), costs[row])
         measure(nodes, shares, c)
         estimate(nodes, shares, c, c + 1, how.alpha)
         examine(nodes, shares, c, how)

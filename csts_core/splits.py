@@ -12,7 +12,7 @@ import numpy as np
 
 from . import equations as eq
 from .columns import ROW, column_slice, first_above
-from .compiling import compiled
+from .compiling import compiled, int64
 from .nodes import COUNTS, F_EXAMINED, variance
 
 CELL = np.dtype(
@@ -45,7 +45,7 @@ def answered_cells(
         if codes[row] >= 0:
             while starts[column + 1] <= level:
                 column += 1
-            _fill(cells[count], column, levels[level], row, np.int64(codes[row]), costs[row])
+            _fill(cells[count], column, levels[level], row, int64(codes[row]), costs[row])
             count += 1
     return cells[:count].copy()
 
@@ -149,7 +149,7 @@ def best_split(
                 cell = cells[place]
                 if cell.threshold != threshold:
                     if low < 0:
-                        low, high = column_slice(entries, starts, np.int64(column))
+                        low, high = column_slice(entries, starts, int64(column))
                     cut = first_above(entries, levels, max(cut, low), high, threshold)
                     cell.under = cut - low if threshold < 0 else node.size - (high - cut)
                     cell.threshold = threshold

@@ -148,7 +148,7 @@ class TreeSampler(Sampler):
         groups = np.split(rows, np.searchsorted(tree.leaf_of[rows], tree.leaves[1:]))
         for leaf, members, weight in zip(tree.leaves, groups, weights, strict=True):
             if weight > 0:
-                favourites = self._favourites(leaf, members, learner)
+                favourites = self._favourites(int(leaf), members, learner)
                 chances[favourites] = weight / len(favourites)
         return chances / (chances.sum() or 1)
 

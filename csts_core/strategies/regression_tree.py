@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ..checks import Matrix
 from ..columns import ROW, partition, sort_columns
-from ..compiling import compiled
+from ..compiling import compiled, int64
 
 NODE = np.dtype([("left", "i8"), ("column", "i8"), ("threshold", "f8"), ("mean", "f8")])
 
@@ -96,7 +96,7 @@ def _best_cut(
                         a = levels[entries[i] >> 32]
                         b = 0.0 if at_zero else levels[entries[i + step] >> 32]
                         a, b, middle = min(a, b), max(a, b), (a + b) / 2
-                        best, best_gain = (np.int64(column), middle if a <= middle < b else a), gain
+                        best, best_gain = (int64(column), middle if a <= middle < b else a), gain
         start = stop
     return best
 

@@ -78,7 +78,7 @@ def _artificial(evidence: Evidence) -> Iterator[Claim]:
         tables = [win_tie_lose(part) for _, part in rows.groupby("dataset")]
         if tables[0].empty or rows["repeat"].max() == 0:
             raise KeyError("a t-test needs a stage to test, and two repeats")
-        wins, ties, losses = sum(table.sum() for table in tables)
+        wins, ties, losses = pd.concat(tables).sum()
         mean, low, high = interval([1 - table["lose"].mean() for table in tables])
         share = f"not lost: {mean:.0%} [{max(low, 0):.0%}, {min(high, 1):.0%}]"
         verdict = HOLDS if low > 0.5 else FAILS if high < 0.5 else UNCLEAR

@@ -139,7 +139,7 @@ class Run:
             simulate(sampler, pool.y, pool.costs, budgets[-1])
             scorer = Scorer(pool, test, self.protocol.estimator)
             return self.repeat, {
-                name: scorer.curve(sampler, budgets, **{"t": self.protocol.t} | how)
+                name: scorer.curve(sampler, budgets, **{"t": self.protocol.t, **how})
                 for name, how in self.scorings.items()
             }
 
@@ -184,7 +184,8 @@ def _keys(
         name: strategy if isinstance(strategy, str) else code_fingerprint(name, strategy)
         for name, strategy in named.items()
     }
-    settings, keys = [protocol.steps, learner, protocol.t, protocol.random_state], {}
+    settings = [protocol.steps, learner, protocol.t, protocol.random_state]
+    keys: dict[tuple[str, int], str] = {}
     for repeat in range(repeats):
         split = [data_fingerprint(part) for part in protocol.split(repeat)]
         keys |= {(name, repeat): run_key(split, marks[name], repeat, settings) for name in named}

@@ -17,7 +17,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
 from csts_core.study.cache import cached
-from csts_core.study.dataset import check_seed, random_stream
+from csts_core.study.seeds import check_seed, random_stream
 
 COSTS = ("reverse_distance", "distance", "wide", "rough")
 MAX_ROWS = 25_000  # for the SVM and for k-means, whose times grow with the square of the rows

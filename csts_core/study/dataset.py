@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from csts_core.study.encoding import Encoder
+from csts_core.study.seeds import random_stream
 
 if TYPE_CHECKING:
     from csts_core.study.from_table import Reading
@@ -136,18 +137,6 @@ class Dataset:
         part.table = self.table.take(rows).reset_index(drop=True)
         part.y, part.costs, part.rows = self.y[rows], self.costs[rows], rows
         return part
-
-
-def check_seed(seed: Any) -> int:
-    """`seed` as a plain integer."""
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise ValueError(f"A seed must be a whole number, 0 or more, not {seed!r}.")
-    return int(seed)
-
-
-def random_stream(seed: int, purpose: str) -> np.random.Generator:
-    """A generator for one purpose, so that one seed gives unrelated splits, points and costs."""
-    return np.random.default_rng([check_seed(seed), *purpose.encode()])
 
 
 def _checked_costs(costs: Any, size: int) -> np.ndarray:

@@ -8,9 +8,10 @@ import sklearn.datasets
 
 from csts_core.study.catalogue import catalogue, read_public_set
 from csts_core.study.costs import COSTS, MAX_ROWS, artificial_costs
-from csts_core.study.dataset import Dataset, check_seed, random_stream
+from csts_core.study.dataset import Dataset
 from csts_core.study.encoding import column_kinds
 from csts_core.study.generated import GENERATORS
+from csts_core.study.seeds import check_seed, random_stream
 
 GENERATED = tuple(GENERATORS)
 BUNDLED = ("breast_cancer", "wine", "digits", "iris")

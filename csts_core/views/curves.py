@@ -30,7 +30,7 @@ def curve_traces(
     Repeats are matched by `budget` (by `x` if there is no such column).
     """
     bands, lines = [], []
-    axes = {key: extra[key] for key in ("xaxis", "yaxis") if key in extra}
+    axes: dict[str, Any] = {key: extra[key] for key in ("xaxis", "yaxis") if key in extra}
     for strategy, rows in curves.groupby("strategy", sort=False, observed=True):
         groups = rows.groupby("budget" if "budget" in rows else x)
         xs, mean, n = (v.to_numpy() for v in (groups[x].mean(), groups[y].mean(), groups.size()))

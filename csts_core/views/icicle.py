@@ -25,7 +25,7 @@ def icicle(
     shown = nodes[(nodes["depth"] <= DEPTH_SHOWN) & (nodes["size"] >= len(data) / 200)]
     labels, notes, fills = [], [], []
     for node in shown.itertuples():
-        column = nodes.at[node.parent, "column"] if node.Index else None
+        column = nodes.at[node.parent, "column"] if node.Index else 0
         words = data.describe(column, *node.bounds[column]) if node.Index else node.rule
         cost = "no cost yet" if np.isnan(node.cost) else word_cost(node.cost)
         share = max(node.counts) / max(node.labelled, 1)

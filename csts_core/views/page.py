@@ -7,7 +7,7 @@ within a row is a column.
 import inspect
 import os
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import ipywidgets as widgets
@@ -19,7 +19,7 @@ from csts_core.views.figure import LiveFigure, asset, load_library, themed, to_j
 from csts_core.views.theme import escape
 
 Item = Any
-_GROUPS = {tuple: "csts-row", list: "csts-column"}
+_GROUPS: dict[type, str] = {tuple: "csts-row", list: "csts-column"}
 _markdown = mistune.create_markdown(escape=False, plugins=["table"])
 
 
@@ -57,7 +57,7 @@ def to_widget(item: Item) -> widgets.Widget:
     return widgets.HTML(to_html(item)) if is_text(item) else LiveFigure(item)
 
 
-def static_html(frames: dict[str, Sequence[Item]], header: str = "") -> str:
+def static_html(frames: Mapping[str, Sequence[Item]], header: str = "") -> str:
     """Items as HTML that needs only plotly.js. A range input in `header` picks the frame."""
 
     def slot(item: Item) -> str:

@@ -35,7 +35,7 @@ class Plane:
         self.exact = self.columns <= 2
         rng = np.random.default_rng(0)
         if self.exact:
-            X = X.toarray() if sparse.issparse(X) else X
+            X = X if isinstance(X, np.ndarray) else X.toarray()
             axes = [self._units(j, X[:, j]) for j in range(self.columns)]
             self.titles = [*map(str, names), "(spread out at random)"][:2]
             self.x, self.y = [*axes, rng.random(size)][:2]

@@ -178,9 +178,9 @@ class TreeView:
     def _colour(self, leaf: Any) -> str:
         if not self.plane.exact:
             return theme.leaf_colour(leaf.Index)
-        return theme.class_colour(np.argmax(leaf.counts)) if leaf.labelled else theme.MUTED
+        return theme.class_colour(int(np.argmax(leaf.counts))) if leaf.labelled else theme.MUTED
 
     def _symbol(self, node: Any) -> str:
-        return (
-            theme.class_symbol(np.argmax(node.counts)) if node.leaf and node.labelled else "circle"
-        )
+        if not (node.leaf and node.labelled):
+            return "circle"
+        return theme.class_symbol(int(np.argmax(node.counts)))

@@ -14,8 +14,8 @@ from csts_core.strategies import make_sampler
 from csts_core.strategies.cost_process import PARTS, CostProcess
 from csts_core.study import thrift_trial as trial
 from csts_core.study.costs import COSTS, artificial_costs
-from csts_core.study.dataset import random_stream
 from csts_core.study.datasets import load_dataset
+from csts_core.study.seeds import random_stream
 from csts_core.study.simulation import simulate
 from csts_core.views import Panel, Stepper, learning_curves, picker, slider, theme
 from csts_core.views.beyond import tables

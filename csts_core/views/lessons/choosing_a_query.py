@@ -182,7 +182,11 @@ def within_leaf_curves(scene: Scene, repeats: int) -> pd.DataFrame:
     """`compare`'s rows for the four rules, with no labels assigned."""
 
     def make(rule: str, X: Any, classes: Any, seed: int) -> TreeSampler:
-        how = {"within_leaf": rule, "estimator": Logistic(1.0), "random_state": seed}
+        how: dict[str, Any] = {
+            "within_leaf": rule,
+            "estimator": Logistic(1.0),
+            "random_state": seed,
+        }
         return TreeSampler(X, classes, **scene.settings, **how)
 
     dataset, cost, seed = scene.split

@@ -107,7 +107,8 @@ class Game(Panel):
         rest = np.setdiff1d(np.arange(POOL), rows)
         grey = theme.QUANTITIES["cost"] if reveal else theme.MUTED
         size = 2 + 1.6 * np.sqrt(self.prices[rest]) if reveal else 7
-        hidden = points(*self.X[rest].T, "not bought", size=size, color=grey, opacity=0.55)
+        x, y = self.X.T
+        hidden = points(x[rest], y[rest], "not bought", size=size, color=grey, opacity=0.55)
         hidden["marker"]["line"] = {"width": 0}
         hover = [f"{price:.0f} coins" for price in self.prices[rest]] if reveal else "buy"
         data = [hidden | {"customdata": rest, "hovertext": hover, "hoverinfo": "text"}]
@@ -117,7 +118,7 @@ class Game(Panel):
             look = {"color": theme.class_colour(code), "symbol": theme.class_symbol(code)}
             data.append(
                 points(
-                    *self.X[own].T, label, size=10, line={"color": theme.INK, "width": 1}, **look
+                    x[own], y[own], label, size=10, line={"color": theme.INK, "width": 1}, **look
                 )
                 | {"mode": "markers+text", "text": [tags.get(row, "") for row in own]}
                 | {"textposition": "top center", "textfont": {"size": 10}, "hoverinfo": "text"}
@@ -144,7 +145,7 @@ class Game(Panel):
         return tags
 
     def _regions(self, rows: list[int]) -> Part:
-        x, y = (np.linspace(*ends, 70) for ends in self.plane.ranges)
+        x, y = (np.linspace(low, high, 70) for low, high in self.plane.ranges)
         grid = np.stack(np.meshgrid(x, y), axis=-1)
         z = (self._predict(rows, grid) == self.pool.classes[1]).astype(int)
         tints = [[code, theme.translucent(theme.class_colour(code), 0.16)] for code in (0, 1)]

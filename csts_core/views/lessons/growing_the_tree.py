@@ -151,8 +151,8 @@ def beta_panel(scene: Scene) -> Panel:
     rows = np.arange(min(RANDOM_ANSWERS, len(pool)))  # the pool is already shuffled
 
     def draw(beta: float) -> list[Item]:
-        root = TreeSampler(pool.X, pool.classes, **scene.settings | {"beta": beta, "gamma": 1})
-        for row in rows:
+        root = TreeSampler(pool.X, pool.classes, **scene.but(beta=beta, gamma=1).settings)
+        for row in rows.tolist():
             root.tell(row, pool.y[row], pool.costs[row])
         cuts, own = root.split_scores(0), root.nodes()["metric"][0]
         cuts = cuts[np.isfinite(cuts["score"])].sort_values("score", kind="stable")

@@ -259,7 +259,7 @@ def absent_class_panel(alpha: float, n: int = 12, s: int = 1000) -> Panel:
         # With two classes the geometric mean is one class's standard error.
         errors = [*(eq.typical_error([f, 1 - f], n) for f in counts / n), row["geometric_mean"]]
         names = [f"{label}: {count} of {n}" for label, count in zip("abc", counts, strict=True)]
-        bars = {"type": "bar", "x": [*names, "geometric<br>mean"], "y": errors}
+        bars: Part = {"type": "bar", "x": [*names, "geometric<br>mean"], "y": errors}
         bars |= {"text": list(map(_short, errors)), "textposition": "outside", "showlegend": False}
         bars["marker"] = {"color": [*map(theme.class_colour, range(3)), theme.INK]}
         error = axis("standard error", range=[0, 1.2 * eq.typical_error([0.5, 0.5], n)])

@@ -22,7 +22,8 @@ class Scene:
 
     def but(self, **changes: Any) -> "Scene":
         """The same scene with another data set, cost, budget, seed or settings."""
-        return Scene(**self.split._asdict() | {"budget": self.budget} | self.settings | changes)
+        now: dict[str, Any] = {**self.split._asdict(), "budget": self.budget, **self.settings}
+        return Scene(**now | changes)
 
     @property
     def plane(self) -> Plane:

@@ -10,8 +10,8 @@ from sklearn.tree import DecisionTreeRegressor
 
 from csts_core.sampler import Sampler
 from csts_core.strategies import make_sampler
-from csts_core.study.dataset import random_stream
 from csts_core.study.datasets import load_dataset
+from csts_core.study.seeds import random_stream
 from csts_core.views import Panel, Stepper, picker, slider, theme
 from csts_core.views.lessons import Part, axis, figure, line, opening, points
 
@@ -165,7 +165,7 @@ def trap_panel(blocks: Blocks, seed: int) -> Panel:
     def draw(name: str, seed: int, query: int) -> list[Any]:
         sampler, steps = blocks.run(name, seed), np.arange(1, query + 1)
         rows = sampler.known()[0][:query]
-        cuts = [blocks.threshold(sampler, step) for step in steps]
+        cuts = [blocks.threshold(sampler, step) for step in steps.tolist()]
         path = line(cuts, steps, "cut that fits the answers")
         y = axis("query (the first is on top)", range=[LABELS + 2, -2])
         data = [path, *_by_class(blocks, rows, steps, 7)]

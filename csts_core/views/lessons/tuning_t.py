@@ -8,8 +8,9 @@ import pandas as pd
 
 from csts_core.learner import stratified_folds
 from csts_core.logistic import Logistic
-from csts_core.study.dataset import Dataset, random_stream
+from csts_core.study.dataset import Dataset
 from csts_core.study.scoring import T_VALUES
+from csts_core.study.seeds import random_stream
 from csts_core.study.simulation import simulate
 from csts_core.study.statistics import interval
 from csts_core.tree_sampler import TreeSampler
@@ -169,12 +170,12 @@ def tilt_panel(trials: pd.DataFrame, seed: int) -> Panel:
         across, up = _normal(angle)
         data.append(points(x[wrong], y[wrong], "wrong", size=6, **CROSS))
         data.append(line([2 * up, -2 * up], [-2 * across, 2 * across], "true boundary"))
-        axes = (axis(name, range=[-1.05, 1.05], showgrid=False) for name in ("x1", "x2"))
+        x1, x2 = (axis(name, range=[-1.05, 1.05], showgrid=False) for name in ("x1", "x2"))
         title = f"One pool, in 2 of its {FEATURES} features"
         without, with_them = accuracies(sampler, pool, test, [0, FIXED_T])
         marked = curve["layout"] | {"shapes": [*curve["layout"]["shapes"], now(angle, **BAND)]}
         return [
-            (figure(title, data, *axes, height=380, hovermode=False), curve | {"layout": marked}),
+            (figure(title, data, x1, x2, height=380, hovermode=False), curve | {"layout": marked}),
             f"In this pool the tree fills in **{len(rows)}** labels, **{len(wrong)}** of them "
             f"wrong. They take test accuracy from {without:.1%} to **{with_them:.1%}**.",
         ]

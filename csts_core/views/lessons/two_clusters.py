@@ -63,7 +63,8 @@ class Clusters:
     def panel(self) -> Panel:
         plane, paper, moment = Plane(self.pool), on_paper(), self.moment()
         plane.ranges[1][1] = 1.14  # room for the clusters' names
-        real = line(*self.attention.to_numpy().T, f"real runs (mean of {len(self.runs)})")
+        queries, shares = self.attention.to_numpy().T
+        real = line(queries, shares, f"real runs (mean of {len(self.runs)})")
         curves = [
             line(np.arange(SIZE), paper.round(4), "on paper", dash="dot"),
             real | {"line": theme.strategy_line("csts")},

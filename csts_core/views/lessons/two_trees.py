@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.spatial import ConvexHull
 
 from csts_core.strategies import make_sampler
-from csts_core.study.dataset import random_stream
+from csts_core.study.seeds import random_stream
 from csts_core.study.simulation import simulate
 from csts_core.views import Panel, learning_curves, slider, theme
 from csts_core.views.lessons import LEGEND, Part, axis, figure, line, opening, points
@@ -51,9 +51,11 @@ class Clustered:
         data = [self._outline(rows) for rows in self.groups.values()]
         for code, label in enumerate(CLASSES):
             look = {"color": theme.class_colour(code), "symbol": theme.class_symbol(code)}
-            data.append(points(*self.X[self.codes == code].T, label, size=5, **look))
+            x, y = self.X[self.codes == code].T
+            data.append(points(x, y, label, size=5, **look))
         cross = {"symbol": "x-thin-open", "color": theme.WRONG, "line": {"width": 2}}
-        data.append(points(*self.X[self.wrong].T, "wrong", size=8, **cross))
+        x, y = self.X[self.wrong].T
+        data.append(points(x, y, "wrong", size=8, **cross))
         title = f"{TITLES[self.name].capitalize()}: {self.error:.1%} wrong"
         x, y = (axis(name, range=[-4.2, 4.2], showgrid=False) for name in ("x1", "x2"))
         return figure(title, data, x, y, 360)
@@ -64,7 +66,8 @@ class Clustered:
         padded = (self.X[rows, None] + corners).reshape(-1, 2)
         hull = padded[ConvexHull(padded).vertices]
         edge = {"line": {"color": theme.INK, "width": 1}, "hoverinfo": "skip"}
-        return line(*np.r_[hull, hull[:1]].T, "") | edge
+        x, y = np.r_[hull, hull[:1]].T
+        return line(x, y, "") | edge
 
     def diagram(self) -> Part:
         """The tree from its root down to the groups, drawn larger the more rows they hold."""

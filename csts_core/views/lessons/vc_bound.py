@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import brentq
 
-from csts_core.study.dataset import random_stream
+from csts_core.study.seeds import random_stream
 from csts_core.views import Panel, slider, theme
 from csts_core.views.lessons import Part, axis, figure, level, line
 
@@ -61,7 +61,8 @@ def bound_figure(coins: Coins, epsilon: float) -> Part:
     x = axis("N (labels)", type="log", range=[0, 5.6], dtick=1, tickformat=",d")
     y = axis(f"chance of being off by over {epsilon:g}", type="log", range=[-2.4, 5.2])
     y |= {"tickvals": powers, "ticktext": chances}
-    useless = level(1) | {"type": "rect", "y1": 10**5.2, "line": {"width": 0}, "layer": "below"}
+    useless = level(1)
+    useless |= {"type": "rect", "y1": 10**5.2, "line": {"width": 0}, "layer": "below"}
     useless["fillcolor"] = theme.translucent(theme.MUTED, 0.13)
     useless["label"] |= {"text": "over 100%: says nothing", "textposition": "top left"}
     useless["label"] |= {"yanchor": "top", "padding": 6}

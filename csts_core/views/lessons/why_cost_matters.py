@@ -12,8 +12,9 @@ from csts_core.logistic import Logistic
 from csts_core.sampler import Sampler
 from csts_core.strategies import make_sampler
 from csts_core.study.costs import boundary_distances
-from csts_core.study.dataset import Dataset, random_stream
+from csts_core.study.dataset import Dataset
 from csts_core.study.scoring import Scorer
+from csts_core.study.seeds import random_stream
 from csts_core.study.simulation import allowance
 from csts_core.views import Panel, learning_curves, picker, theme
 from csts_core.views.lessons import LEGEND, Part, axis, figure, opening, plus_minus, points
