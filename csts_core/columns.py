@@ -5,6 +5,8 @@
 by column and then by value. Zeros are never stored, so dense and sparse pools look the same.
 """
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -26,19 +28,23 @@ def sort_columns(X: Matrix) -> Columns:
     stored = X.nnz if sparse.issparse(X) else np.count_nonzero(X)
     pool = Columns(np.empty(stored, np.int64), np.empty(stored), np.zeros(X.shape[1] + 1, np.int64))
     done = 0
-    if sparse.issparse(X):
-        X = X.tocsc()
-        for j in range(X.shape[1]):
-            cells = slice(X.indptr[j], X.indptr[j + 1])
-            values, rows = X.data[cells], X.indices[cells].astype(np.int64)
-            done = _append_column(*pool, j, done, values, rows, values.argsort())
-    else:
-        for j in range(X.shape[1]):
-            values = np.ascontiguousarray(X[:, j])
-            rows = np.flatnonzero(values)
-            values = values if len(rows) == len(values) else values[rows]
-            done = _append_column(*pool, j, done, values, rows, values.argsort())
+    for j, (values, rows) in enumerate(_stored_cells(X)):
+        order = values.argsort()
+        rows = order if rows is None else rows[order].astype(np.int64)
+        # Sorting again is quicker than values[order], which jumps all over memory.
+        done = _append_column(*pool, j, done, np.sort(values), rows)
     return pool._replace(levels=pool.levels[: pool.starts[-1]])
+
+
+def _stored_cells(X: Matrix) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+    """Each column's values other than 0, and their rows, or None for all rows."""
+    if sparse.issparse(X):
+        by_column = sparse.csc_matrix(X)
+        for start, stop in pairwise(by_column.indptr):
+            yield by_column.data[start:stop], by_column.indices[start:stop]
+    else:
+        for values in map(np.ascontiguousarray, X.T):
+            yield (values, None) if values.all() else (values[values != 0], np.flatnonzero(values))
 
 
 @compiled
@@ -50,16 +56,14 @@ def _append_column(
     done: int,
     values: np.ndarray,
     rows: np.ndarray,
-    order: np.ndarray,
 ) -> int:
     level, previous = starts[column] - 1, np.nan
-    for i in order:
+    for i in range(len(values)):
         level += values[i] != previous
         levels[level] = previous = values[i]
-        entries[done] = level << 32 | rows[i]
-        done += 1
+        entries[done + i] = level << 32 | rows[i]
     starts[column + 1] = level + 1
-    return done
+    return done + len(values)
 
 
 @compiled
@@ -92,6 +96,21 @@ def first_above(entries: np.ndarray, levels: np.ndarray, low: int, high: int, va
     return low
 
 
+def new_sides(rows: int) -> np.ndarray:
+    """Room for each row's side of a split. At a bit each, a million fit the processor's cache."""
+    return np.zeros(rows // 8 + 1, np.uint8)
+
+
+@compiled
+def goes_left(sides: np.ndarray, row: int) -> int:
+    return sides[np.uint64(row >> 3)] >> (row & 7) & 1
+
+
+@compiled
+def _set_side(sides: np.ndarray, row: int, left: bool) -> None:
+    sides[np.uint64(row >> 3)] ^= (goes_left(sides, row) ^ left) << (row & 7)
+
+
 @compiled
 def partition(
     rows: np.ndarray,
@@ -100,25 +119,25 @@ def partition(
     starts: np.ndarray,
     column: int,
     threshold: float,
-    goes_left: np.ndarray,
+    sides: np.ndarray,
     spare: np.ndarray,
 ) -> tuple[int, int]:
     """Move a node's rows and entries with x[column] <= threshold to the front, and count them."""
     for row in rows:
-        goes_left[row] = threshold >= 0
+        _set_side(sides, row, threshold >= 0)
     low, high = column_slice(entries, starts, column)
     cut = first_above(entries, levels, low, high, threshold)
     for i in range(low, high):
-        goes_left[entries[i] & ROW] = i < cut
-    return _move_left(rows, goes_left, spare), _move_left(entries, goes_left, spare)
+        _set_side(sides, entries[i] & ROW, i < cut)
+    return _move_left(rows, sides, spare), _move_left(entries, sides, spare)
 
 
 @compiled
-def _move_left(items: np.ndarray, goes_left: np.ndarray, spare: np.ndarray) -> int:
+def _move_left(items: np.ndarray, sides: np.ndarray, spare: np.ndarray) -> int:
     left = right = np.uint64(0)  # unsigned indices spare numba a test for negative ones
     for item in items:
         items[left] = spare[right] = item  # write both, keep one: no branch to mispredict
-        side = np.uint64(goes_left[item & ROW])
+        side = np.uint64(goes_left(sides, item & ROW))
         left += side
         right += np.uint64(1) - side
     for i in range(right):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from . import equations as eq
-from .columns import ROW, column_slice, first_above
+from .columns import ROW, column_slice, first_above, goes_left
 from .compiling import compiled, int64
 from .nodes import COUNTS, F_EXAMINED, variance
 
@@ -70,14 +70,14 @@ def with_row(
 
 
 @compiled
-def share_out(cells: np.ndarray, goes_left: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def share_out(cells: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A parent's cells, for its left and its right child."""
     count = 0
     for cell in cells:
-        count += goes_left[cell.row]
+        count += goes_left(sides, int64(cell.row))
     shared, left, right = np.empty(len(cells), CELL), 0, count
     for cell in cells:
-        side = goes_left[cell.row]
+        side = goes_left(sides, int64(cell.row))
         place = left if side else right
         shared[place] = cell
         shared[place].threshold = np.nan

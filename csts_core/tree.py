@@ -8,7 +8,7 @@ import numpy as np
 from . import nodes as nd
 from . import splits
 from .checks import Matrix
-from .columns import partition, sort_columns
+from .columns import new_sides, partition, sort_columns
 from .compiling import announce
 from .nodes import CLEAN, DIRTY, REBUILD, UNSCANNED, WAIT, Settings
 
@@ -152,7 +152,8 @@ class Tree:
             return np.flatnonzero(topmost).tolist()
         for v in cut:
             entries = self._entries(v)
-            entries.sort()
+            # Each leaf's entries are sorted, and a stable sort merges a few such runs quickly.
+            entries.sort(kind="stable" if self.nodes["leaves"][v] <= 8 else None)
             self._cells[v] = self._answered_cells(v, entries), []
             self.nodes[["left", "open"]][v] = 0, self.answers[2][self.rows_of(v)].sum()
         new_id = (np.cumsum(kept) - 1).astype(np.int32)
@@ -164,12 +165,12 @@ class Tree:
         return new_id[topmost].tolist()
 
     def _split(self, v: int, best: int, left: int) -> None:
-        (cells, _), (goes_left, spare) = self._cells.pop(v), self._scratch
+        (cells, _), (sides, spare) = self._cells.pop(v), self._scratch
         node, cell = self.nodes[v], cells[best]
         node["column"] = column = int(cell["column"])
         node["threshold"] = threshold = cell["threshold"]
         rows, entries = self.rows_of(v), self._entries(v)
-        sizes = partition(rows, entries, *self.pool[1:], column, threshold, goes_left, spare)
+        sizes = partition(rows, entries, *self.pool[1:], column, threshold, sides, spare)
         nd.add_children(
             self.nodes,
             self.shares,
@@ -181,7 +182,7 @@ class Tree:
             self.leaf_of,
             self._settings,
         )
-        for child, share in enumerate(splits.share_out(cells, goes_left), left):
+        for child, share in enumerate(splits.share_out(cells, sides), left):
             self._cells[child] = share, []
 
     def _add_class(self, row: int) -> None:
@@ -213,7 +214,7 @@ class Tree:
     def _scratch(self) -> tuple[np.ndarray, np.ndarray]:
         """Room for partitions. It is kept, since fresh memory takes longer than the work."""
         most = max(len(self.rows), len(self.pool.entries))
-        return np.empty(len(self.rows), np.bool_), np.empty(most + 1, np.int64)
+        return new_sides(len(self.rows)), np.empty(most + 1, np.int64)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_scratch"}

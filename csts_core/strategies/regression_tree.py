@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ..checks import Matrix
-from ..columns import ROW, partition, sort_columns
+from ..columns import ROW, new_sides, partition, sort_columns
 from ..compiling import compiled, int64
 
 NODE = np.dtype([("left", "i8"), ("column", "i8"), ("threshold", "f8"), ("mean", "f8")])
@@ -23,7 +23,8 @@ class RegressionTree:
     def fit(self, rows: np.ndarray, targets: np.ndarray, depth: int) -> "RegressionTree":
         target = np.full(self.X.shape[0], np.nan)
         target[rows] = targets
-        self.nodes = _grow(np.array(rows, np.int64), target, *self.pool, self._column_of, depth)
+        rows, sides = np.array(rows, np.int64), new_sides(len(target))
+        self.nodes = _grow(rows, target, *self.pool, self._column_of, sides, depth)
         return self
 
     def predict(self, rows: np.ndarray, depth: int) -> np.ndarray:
@@ -42,13 +43,14 @@ def _grow(
     levels: np.ndarray,
     starts: np.ndarray,
     column_of: np.ndarray,
+    sides: np.ndarray,
     max_depth: int,
 ) -> np.ndarray:
     entries, stored = np.empty(len(all_entries) + 1, np.int64), 0
     for entry in all_entries:
         entries[stored] = entry
         stored += not np.isnan(target[entry & ROW])
-    goes_left, spare = np.empty(len(target), np.bool_), np.empty(stored + len(rows), np.int64)
+    spare = np.empty(stored + len(rows), np.int64)
     nodes, count = np.empty(2 * len(rows), NODE), 1
     stack = [(0, 0, rows, entries[:stored])]
     while stack:
@@ -60,7 +62,7 @@ def _grow(
         if varies and depth < max_depth:
             column, threshold = _best_cut(entries, levels, column_of, target, len(rows), total)
             if column >= 0:
-                n, m = partition(rows, entries, levels, starts, column, threshold, goes_left, spare)
+                n, m = partition(rows, entries, levels, starts, column, threshold, sides, spare)
                 node.left, node.column, node.threshold = count, column, threshold
                 stack.append((count, depth + 1, rows[:n], entries[:m]))
                 stack.append((count + 1, depth + 1, rows[n:], entries[m:]))
