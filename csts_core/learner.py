@@ -36,7 +36,7 @@ def tune_C(X: Matrix, codes: np.ndarray) -> float:
         X_train, X_held, model = X[train], X[held], None
         for C in C_VALUES:
             model = Logistic(C).fit(X_train, codes[train], start=model)
-            right[C] += int(np.sum(model.predict(X_held) == codes[held]))
+            right[C] += int(np.count_nonzero(model.predict(X_held) == codes[held]))
     return max(C_VALUES, key=lambda C: (right[C], -round(abs(math.log10(C)))))
 
 

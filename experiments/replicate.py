@@ -11,9 +11,9 @@ import pandas as pd
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from csts_core import STRATEGIES, compare, load_dataset
+from csts_core import STRATEGIES, load_dataset
 from csts_core.resources import DATA
-from csts_core.study.scoring import reference_accuracies
+from csts_core.study.results import measure
 
 # The quick ones first.
 SETS = [
@@ -53,12 +53,8 @@ def main() -> None:
     for name, cost in CELLS:
         if name not in (args.sets or [name]) or cost not in (args.costs or [cost]):
             continue
-        data = load_dataset(name, cost=cost)
-        curves = compare(data, args.strategies, REPEATS, n_jobs=args.jobs, store=args.store)
-        references = pd.DataFrame(
-            {"dataset": name, "cost": cost, "repeat": repeat}
-            | reference_accuracies(*data.split(repeat))
-            for repeat in range(REPEATS)
+        curves, references = measure(
+            [load_dataset(name, cost)], args.strategies, REPEATS, n_jobs=args.jobs, store=args.store
         )
         merge("curves.csv.gz", curves, ["dataset", "cost", "strategy", "repeat", "budget"])
         merge("references.csv", references, ["dataset", "cost", "repeat"])

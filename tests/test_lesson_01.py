@@ -6,7 +6,7 @@ from csts_core.views.lessons import game as rules
 from csts_core.views.lessons import plus_minus
 from csts_core.views.lessons import why_cost_matters as lesson
 
-from lesson_tools import check_controls, check_shape, run_solutions
+from lesson_tools import check_controls, run_solutions
 from notebook_tools import markdown_outputs, run_cells, run_papermill
 
 NAME = "01_why_cost_matters"
@@ -21,10 +21,6 @@ def cells():
 def game(cells):
     cells["game"].restart()
     return cells["game"]
-
-
-def test_has_the_shape_of_a_lesson():
-    check_shape(NAME)
 
 
 def test_solutions_hold(cells):

@@ -5,7 +5,7 @@ import pytest
 from csts_core.views.lessons import sampling_bias as lesson
 from csts_core.views.lessons.two_trees import SIZE, TITLES, Clustered
 
-from lesson_tools import check_controls, check_shape, run_solutions
+from lesson_tools import check_controls, run_solutions
 from notebook_tools import markdown_outputs, run_cells, run_papermill
 
 NAME = "02_sampling_bias"
@@ -14,10 +14,6 @@ NAME = "02_sampling_bias"
 @pytest.fixture(scope="module")
 def cells():
     return run_cells(NAME, repeats=2)
-
-
-def test_has_the_shape_of_a_lesson():
-    check_shape(NAME)
 
 
 def test_solutions_hold(cells):

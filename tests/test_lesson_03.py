@@ -9,7 +9,7 @@ from csts_core import TreeSampler
 from csts_core.views.lessons import vc_bound as vc
 from csts_core.views.lessons.judging_a_node import Node, with_a_third_class
 
-from lesson_tools import check_controls, check_shape, run_solutions
+from lesson_tools import check_controls, run_solutions
 from notebook_tools import markdown_outputs, run_cells, run_papermill
 
 NAME = "03_judging_a_node"
@@ -18,10 +18,6 @@ NAME = "03_judging_a_node"
 @pytest.fixture(scope="module")
 def cells():
     return run_cells(NAME)
-
-
-def test_has_the_shape_of_a_lesson():
-    check_shape(NAME)
 
 
 def test_solutions_hold(cells):

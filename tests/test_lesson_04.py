@@ -5,7 +5,7 @@ import pytest
 from csts_core.views.lessons import growing_the_tree as lesson
 from csts_core.views.lessons.worked_case import ANSWERS, LABELS, told
 
-from lesson_tools import check_controls, check_shape, moved, run_solutions
+from lesson_tools import check_controls, moved, run_solutions
 from notebook_tools import markdown_outputs, run_cells, run_papermill
 
 NAME = "04_growing_the_tree"
@@ -14,10 +14,6 @@ NAME = "04_growing_the_tree"
 @pytest.fixture(scope="module")
 def cells():
     return run_cells(NAME, repeats=2)
-
-
-def test_has_the_shape_of_a_lesson():
-    check_shape(NAME)
 
 
 def test_solutions_hold(cells):

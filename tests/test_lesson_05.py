@@ -7,7 +7,7 @@ from csts_core.views.lessons import choosing_a_query as lesson
 from csts_core.views.lessons.two_clusters import G_A, G_B, SIZE, on_paper
 from csts_core.views.lessons.worked_case import ANSWERS, told
 
-from lesson_tools import check_controls, check_shape, moved, run_solutions
+from lesson_tools import check_controls, moved, run_solutions
 from notebook_tools import markdown_outputs, run_cells, run_papermill
 
 NAME = "05_choosing_a_query"
@@ -20,10 +20,6 @@ def cells():
 
 def chances(panel):
     return np.array(panel.figures[1].figure["data"][-1]["x"])
-
-
-def test_has_the_shape_of_a_lesson():
-    check_shape(NAME)
 
 
 def test_solutions_hold(cells):

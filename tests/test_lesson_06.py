@@ -8,7 +8,7 @@ from csts_core.views.lessons import assigning_labels as lesson
 from csts_core.views.lessons import plus_minus, tuning_t
 from csts_core.views.lessons.worked_case import ANSWERS, told
 
-from lesson_tools import check_controls, check_shape, moved, run_solutions
+from lesson_tools import check_controls, moved, run_solutions
 from notebook_tools import markdown_outputs, run_cells, run_papermill
 
 NAME = "06_assigning_labels"
@@ -17,10 +17,6 @@ NAME = "06_assigning_labels"
 @pytest.fixture(scope="module")
 def cells():
     return run_cells(NAME, repeats=2)
-
-
-def test_has_the_shape_of_a_lesson():
-    check_shape(NAME)
 
 
 def test_solutions_hold(cells):

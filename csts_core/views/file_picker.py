@@ -132,7 +132,8 @@ class FilePicker(widgets.VBox):
             self._source.seek(0)
         elif isinstance(self._source, str) and not self._source:
             raise ValueError("Upload a file, or type its path.")
-        encoding, sheet, decimal, dayfirst = (c.value for c in list(self.controls.values())[5:])
+        asked = ("encoding", "sheet", "decimal", "dayfirst")
+        encoding, sheet, decimal, dayfirst = (self.controls[name].value for name in asked)
         reader = TableReader.open(self._source, encoding or None, sheet or None, decimal, dayfirst)
         self._reader = reader
         columns = [(name, name) for name in reader.cells]

@@ -30,7 +30,7 @@ class Shopping:
     """What each strategy buys on three blobs in the plane, under the cost `wide`."""
 
     def __init__(self, seed: int) -> None:
-        self.pool, self.test = load_dataset("blobs", "wide", seed, size=600).split(seed)
+        self.pool = load_dataset("blobs", "wide", seed, size=600).split(seed)[0]
         pool, self.answers = self.pool, {}
         for name in SHOPPERS:
             sampler = make_sampler(name, pool.X, estimator=Logistic(), random_state=seed)

@@ -22,8 +22,8 @@ class Scene:
 
     def but(self, **changes: Any) -> "Scene":
         """The same scene with another data set, cost, budget, seed or settings."""
-        now: dict[str, Any] = {**self.split._asdict(), "budget": self.budget, **self.settings}
-        return Scene(**now | changes)
+        own: dict[str, Any] = {**self.split._asdict(), "budget": self.budget, **self.settings}
+        return Scene(**own | changes)
 
     @property
     def plane(self) -> Plane:
