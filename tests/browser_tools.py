@@ -36,6 +36,16 @@ PAINTED = """[...document.querySelectorAll('.csts-figure')]
 FIGURES = """[...document.querySelectorAll('.js-plotly-plot')]
     .map(({data, layout}) =>
         JSON.stringify([data, layout?.shapes, layout?.annotations, layout?.title?.text]))"""
+# The worst timing of a busy page: anywidget gives up on each widget before it starts, and
+# JupyterLab, which looks for a widget every 100 ms, gives up just as the widgets arrive.
+BUSY_PAGE = """
+    AbortSignal.timeout = AbortSignal.timeout.bind(AbortSignal, 0);
+    const later = setTimeout;
+    window.setTimeout = (then, delay, ...more) => {
+        if (delay !== 100 || !Error().stack.includes("get_model")) return later(then, delay, ...more);
+        const look = () => (window.cstsLibrary ? then() : later(look, 20));
+        return later(look, 2000);
+    };"""
 
 
 def chromium_path():
@@ -211,8 +221,10 @@ class Notebook:
         self.page.mouse.move(*plot.evaluate(pixels, [float(x), float(y)]), steps=2)
         self.page.wait_for_timeout(150)  # plotly throttles hovering
 
-    def reload(self):
+    def reload(self, busy=False):
         """Save and reload, running nothing, and wait for as many figures as before."""
+        if busy:
+            self.page.add_init_script(BUSY_PAGE)
         count = len(self.figures())
         self.check()
         self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")

@@ -84,6 +84,7 @@ def test_label_by_key_and_click_undo_restart_and_go_on(lab, tmp_path):
         notebook.run_all()
         assert row() == waiting
         expect(front).to_contain_text("2 answered · 1 skipped")
+        notebook.reload(busy=True)
         front.get_by_role("button", name="Start").click()
         move_on(page.keyboard.press, "2")
         page.get_by_role("button", name="Fit and save").click()

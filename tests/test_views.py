@@ -134,9 +134,7 @@ panel"""
         page.locator(".widget-play button").first.click()
         page.locator(".csts-stepper .widget-readout", has_text="1").wait_for()
         page.locator(".csts-stepper .widget-readout", has_text="3").wait_for()
-        # As on a slow machine, where anywidget gives up waiting for a widget to start.
-        page.add_init_script("AbortSignal.timeout = AbortSignal.timeout.bind(AbortSignal, 0)")
-        notebook.reload()
+        notebook.reload(busy=True)
         before = notebook.figures()
         notebook.drag("α", 0.8)
         assert [old != new for old, new in zip(before, notebook.figures(), strict=True)] == [

@@ -27,7 +27,8 @@ function make(tag, text, ...children) {
   return element;
 }
 
-function render({ model, el }) {
+async function render({ model, el }) {
+  const carrier = await model.widget_manager.get_model(model.get("carrier"));
   el.innerHTML = PAGE;
   el.classList.add("csts-desk-front", "mathjax_ignore", "tex2jax_ignore");
   el.tabIndex = 0;
@@ -97,7 +98,7 @@ function render({ model, el }) {
 
   function onState() {
     const before = state;
-    state = model.get("state");
+    state = JSON.parse(carrier.get("value"));
     sent = null;
     if (JSON.stringify(state.classes) !== JSON.stringify(before.classes)) drawClasses();
     if (state.row !== before.row || state.over !== before.over) {
@@ -182,12 +183,12 @@ function render({ model, el }) {
     if (desk().contains(target) && !el.contains(target) && !takesKeys) el.focus({ preventScroll: true });
   });
   const ticking = setInterval(paint, 250);
-  model.on("change:state", onState);
+  carrier.on("change:value", onState);
   onState();
   return () => {
     listening.abort();
     clearInterval(ticking);
-    model.off("change:state", onState);
+    carrier.off("change:value", onState);
   };
 }
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import anywidget
 import ipywidgets as widgets
 import numpy as np
 import pandas as pd
@@ -19,7 +18,7 @@ from csts_core.labelling.desk import IDLE_SECONDS, Desk
 from csts_core.tree_sampler import TreeSampler
 from csts_core.views import theme
 from csts_core.views.controls import standard
-from csts_core.views.figure import LiveFigure, asset
+from csts_core.views.figure import Carried, LiveFigure, asset, to_json
 from csts_core.views.icicle import icicle
 from csts_core.views.page import is_static, static_html, to_html
 from csts_core.views.panel import Panel
@@ -35,13 +34,20 @@ def nobody_is_there() -> bool:
     return not takes_input and not os.environ.get("SERVER_SOFTWARE", "").startswith("voila")
 
 
-class Front(anywidget.AnyWidget):
+class Front(Carried):
     """The item and its buttons. Timing is done here, so that no delay on the way counts."""
 
     _esm = asset("clock.js") + asset("desk.js")
     _css = asset("desk.css")
-    state = traitlets.Dict().tag(sync=True)
+    state = traitlets.Dict()
     idle_seconds = traitlets.Float().tag(sync=True)
+
+    def __init__(self, idle_seconds: float) -> None:
+        super().__init__("{}", idle_seconds=idle_seconds)
+
+    @traitlets.observe("state")
+    def _send_state(self, _change: object) -> None:
+        self._carrier.value = to_json(self.state)
 
 
 class DeskWidget(widgets.VBox):

@@ -39,31 +39,39 @@ class _Library(anywidget.AnyWidget):
     _css = asset("style.css")
 
     def __init__(self) -> None:
-        hand_over = "library().resolve(window.Plotly); export default {};"
-        self._esm = ";\n".join([get_plotlyjs(), asset("plot.js"), hand_over])
+        self._esm = ";\n".join([get_plotlyjs(), asset("plot.js"), asset("library.js")])
         super().__init__()
 
 
 load_library = cache(_Library)
 
 
-class LiveFigure(anywidget.AnyWidget):
+class Carried(anywidget.AnyWidget):
+    """A widget whose changing content travels as JSON in a built-in widget, which is never shown.
+
+    An anywidget that takes over 2 s to start, as on a busy page, never hears from the kernel again.
+    """
+
+    carrier = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, content: str, **traits: Any) -> None:
+        load_library()
+        self._carrier = widgets.Textarea(content)
+        super().__init__(carrier=self._carrier.model_id, **traits)
+
+
+class LiveFigure(Carried):
     """Shows `figure`; assign another to redraw."""
 
     _esm = asset("plot.js") + asset("live.js")
-    carrier = traitlets.Unicode().tag(sync=True)
     theme_colours = traitlets.Dict(
         {theme.INK: "--jp-content-font-color1", theme.PAPER: "--jp-layout-color0"}
     ).tag(sync=True)
 
     def __init__(self, figure: Figure = None) -> None:
-        load_library()
         self._figure = {} if figure is None else figure
         self._events: list[str] = []
-        # An anywidget that takes over 2 s to start, as on a busy page, never hears from the
-        # kernel again. So the figure travels in a built-in widget, which is never shown.
-        self._carrier = widgets.Textarea(self._encoded())
-        super().__init__(carrier=self._carrier.model_id)
+        super().__init__(self._encoded())
 
     @property
     def json(self) -> str:

@@ -1,0 +1,24 @@
+// The browser's half of _Library. plotly.js and plot.js are put before it.
+
+library().resolve(window.Plotly);
+
+/**
+ * After a reload, JupyterLab looks for each output's widget for 2 s. If the widgets arrive
+ * just as it gives up, the output says "model not found" for good. Show those outputs again.
+ */
+async function showLostOutputs(manager) {
+  if (!manager.context) return; // Voilà and other front ends
+  if (!manager.restoredStatus) await new Promise((resolve) => manager.restored.connect(resolve));
+  await new Promise((resolve) => setTimeout(resolve, 500)); // for the searches still under way
+  for (const { outputs } of manager.context.model.cells) {
+    for (let i = 0; i < (outputs?.length ?? 0); i++) {
+      const output = outputs.get(i);
+      const id = output.data["application/vnd.jupyter.widget-view+json"]?.model_id;
+      if (!manager.has_model(id)) continue;
+      const { views } = await manager.get_model(id);
+      if (!Object.keys(views).length && outputs.get(i) === output) outputs.set(i, output.toJSON());
+    }
+  }
+}
+
+export default { initialize: ({ model }) => void showLostOutputs(model.widget_manager) };
