@@ -42,7 +42,8 @@ BUSY_PAGE = """
     AbortSignal.timeout = AbortSignal.timeout.bind(AbortSignal, 0);
     const later = setTimeout;
     window.setTimeout = (then, delay, ...more) => {
-        if (delay !== 100 || !Error().stack.includes("get_model")) return later(then, delay, ...more);
+        const looking = delay === 100 && Error().stack.includes("get_model");
+        if (!looking) return later(then, delay, ...more);
         const look = () => (window.cstsLibrary ? then() : later(look, 20));
         return later(look, 2000);
     };"""
