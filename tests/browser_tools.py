@@ -50,7 +50,8 @@ BUSY_PAGE = """
 
 
 def chromium_path():
-    return shutil.which("chromium") or shutil.which("chromium-browser")
+    names = ("chromium-headless-shell", "chromium", "chromium-browser")  # the lightest first
+    return next(filter(None, map(shutil.which, names)), None)
 
 
 @contextmanager
