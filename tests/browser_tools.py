@@ -19,7 +19,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import nbformat
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from notebook_tools import notebook_path, read_notebook
 
@@ -56,6 +56,7 @@ def chromium_path():
 
 @contextmanager
 def launch():
+    expect.set_options(timeout=PATIENCE_S * 1000)
     with sync_playwright() as playwright:
         flags = ["--enable-unsafe-swiftshader", "--disable-quic"]
         yield playwright.chromium.launch(executable_path=chromium_path(), args=flags)

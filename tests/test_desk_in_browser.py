@@ -33,6 +33,19 @@ def test_the_clock_counts_only_time_at_the_item(browser):
     ]
 
 
+def double_click_on_a_busy_page(button):
+    """Both clicks are made at once, but the page hears the second after the next item shows."""
+    button.evaluate("""async (button) => {
+        const front = button.closest(".csts-desk-front"), { row } = front.dataset;
+        const click = (detail) => new MouseEvent("click", { bubbles: true, detail });
+        const [one, two] = [click(1), click(2)];
+        button.dispatchEvent(one);
+        do await new Promise((resolve) => setTimeout(resolve, 600));
+        while (front.dataset.row === row);
+        button.dispatchEvent(two);
+    }""")
+
+
 def test_label_by_key_and_click_undo_restart_and_go_on(lab, tmp_path):
     path, log = tmp_path / "items.csv", tmp_path / "items.jsonl"
     pd.DataFrame({"text": [f"{TEXT} item {i}" for i in range(40)]}).to_csv(path, index=False)
@@ -55,13 +68,13 @@ def test_label_by_key_and_click_undo_restart_and_go_on(lab, tmp_path):
             before = row()
             page.wait_for_timeout(550)  # or it would count as the last press again
             action(*arguments)
-            expect(front).not_to_have_attribute("data-row", before, timeout=60_000)
+            expect(front).not_to_have_attribute("data-row", before)
             return int(before)
 
         front.get_by_role("button", name="Start").click()
         expect(front.locator("[data-part=item] p")).to_have_text(f"{TEXT} item {row()}")
         first = move_on(page.keyboard.press, "1")
-        second = move_on(front.get_by_role("button", name="<b>b").dblclick)
+        second = move_on(double_click_on_a_busy_page, front.get_by_role("button", name="<b>b"))
         notebook.settle()
         told = [(event["row"], event["label"]) for event in events("tell")]
         assert told == [(first, "$a$"), (second, "<b>b")]
@@ -73,7 +86,7 @@ def test_label_by_key_and_click_undo_restart_and_go_on(lab, tmp_path):
         expect(front.locator("[data-part=item]")).to_be_hidden()
         # No answer while paused, and no shortcut in a name.
         page.keyboard.type("1nsun 2\n", delay=80)
-        expect(front.get_by_role("button", name="sun 2")).to_be_enabled(timeout=60_000)
+        expect(front.get_by_role("button", name="sun 2")).to_be_enabled()
         move_on(page.keyboard.press, "3")
         skipped = move_on(page.keyboard.press, "s")
         waiting = row()
@@ -86,9 +99,9 @@ def test_label_by_key_and_click_undo_restart_and_go_on(lab, tmp_path):
         expect(front).to_contain_text("2 answered · 1 skipped")
         notebook.reload(busy=True)
         front.get_by_role("button", name="Start").click()
-        move_on(page.keyboard.press, "2")
+        move_on(front.get_by_role("button", name="<b>b").dblclick)
         page.get_by_role("button", name="Fit and save").click()
-        notebook.settle()
+        page.get_by_text("The model learnt from 3 rows").wait_for()
 
     table = read_table(tmp_path / "items.labelled.csv")
     answered = table[table["label_source"] == "answered"].sort_values("query_order")

@@ -131,9 +131,14 @@ panel"""
             notebook.point_at(0, 1)
             page.mouse.down()
             page.mouse.up()
+        page.locator(".csts-stepper .widget-readout").evaluate("""(readout) => {
+            window.steps = [];
+            const note = () => steps.push(readout.textContent);
+            new MutationObserver(note).observe(readout, { childList: true });
+        }""")
         page.locator(".widget-play button").first.click()
-        page.locator(".csts-stepper .widget-readout", has_text="1").wait_for()
-        page.locator(".csts-stepper .widget-readout", has_text="3").wait_for()
+        page.wait_for_function("steps.includes('1') && steps.at(-1) === '3'", polling=100)
+        notebook.settle()
         notebook.reload(busy=True)
         before = notebook.figures()
         notebook.drag("α", 0.8)

@@ -69,11 +69,12 @@ async function render({ model, el }) {
     },
   };
 
-  function act(name, index, clicks = 0) {
+  // Presses are timed by when they were made: a busy page can be slow to hear the second.
+  function act({ timeStamp, detail: clicks }, name, index) {
     const kind = { skip: "answer", go: "pause" }[name] ?? name;
-    const since = performance.now() - (pressed[kind] ?? -Infinity);
+    const since = timeStamp - (pressed[kind] ?? -Infinity);
     if (since < (clicks > 1 ? DOUBLE_CLICK_MS : kind === "undo" ? 0 : TOO_SOON_MS)) return;
-    pressed[kind] = performance.now();
+    pressed[kind] = timeStamp;
     el.focus({ preventScroll: true });
     actions[name](index);
     paint();
@@ -83,7 +84,7 @@ async function render({ model, el }) {
     event.stopPropagation();
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
     if (event.target === input) {
-      if (event.key === "Enter") act("add");
+      if (event.key === "Enter") act(event, "add");
       if (event.key === "Escape") el.focus();
       return;
     }
@@ -93,7 +94,7 @@ async function render({ model, el }) {
     const name = index >= 0 ? "answer" : { " ": "pause", s: "skip", u: "undo", n: "add" }[key];
     if (!name) return;
     event.preventDefault();
-    if (!event.repeat) act(name, index);
+    if (!event.repeat) act(event, name, index);
   }
 
   function onState() {
@@ -165,9 +166,9 @@ async function render({ model, el }) {
     target.addEventListener(kind, handler, { signal: listening.signal, capture: target === document });
   const pause = () => (clock.pause(), paint());
   on(el, "keydown", onKey);
-  on(el, "click", ({ target, detail }) => {
-    const { act: name, index } = target.closest("button")?.dataset ?? {};
-    if (name) act(name, Number(index), detail);
+  on(el, "click", (event) => {
+    const { act: name, index } = event.target.closest("button")?.dataset ?? {};
+    if (name) act(event, name, Number(index));
   });
   on(input, "focus", pause);
   on(document, "visibilitychange", pause);
