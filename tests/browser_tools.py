@@ -38,14 +38,21 @@ FIGURES = """[...document.querySelectorAll('.js-plotly-plot')]
         JSON.stringify([data, layout?.shapes, layout?.annotations, layout?.title?.text]))"""
 # The worst timing of a busy page: anywidget gives up on each widget before it starts, and
 # JupyterLab, which looks for a widget every 100 ms, gives up just as the widgets arrive.
+# The clock jumps past its 2 s limit: waiting that out could make it give up long after they came.
 BUSY_PAGE = """
     AbortSignal.timeout = AbortSignal.timeout.bind(AbortSignal, 0);
-    const later = setTimeout;
+    const later = setTimeout, now = Date.now;
+    let ahead = 0;
+    Date.now = () => now() + ahead;
     window.setTimeout = (then, delay, ...more) => {
         const looking = delay === 100 && Error().stack.includes("get_model");
         if (!looking) return later(then, delay, ...more);
-        const look = () => (window.cstsLibrary ? then() : later(look, 20));
-        return later(look, 2000);
+        const look = () => {
+            if (!window.cstsLibrary) return later(look, 20);
+            ahead += 2000;
+            then();
+        };
+        return later(look, 20);
     };"""
 
 
