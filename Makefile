@@ -13,10 +13,11 @@ test: .venv/dev-installed
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 site: .venv/plain-installed
-	$(BIN)/python -m csts_core.views.site site $(ARGS)
+	$(BIN)/python -m csts_lab.book.site site $(ARGS)
 
 bench: .venv/dev-installed
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -14,6 +14,7 @@ dependencies:
   - joblib>=1.4
   - jupyterlab>=4.2
   - latex2mathml>=3.77
+  - matplotlib-base>=3.9
   - mistune>=3
   - nbconvert-core>=7.16
   - numba>=0.61

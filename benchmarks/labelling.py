@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from csts_core.labelling.desk import Desk
-from csts_core.views.desk import DeskWidget
+from csts_lab.labelling.desk import Desk
+from csts_lab.views.desk import DeskWidget
 
 ROWS, ANSWERS, UNDOS = 100_000, 300, 20
 

@@ -2,7 +2,7 @@
 
 import time
 
-from csts_core import compare, load_dataset
+from csts_lab import compare, load_dataset
 
 STRATEGIES = ["csts", "random", "margin", "roi"]
 

@@ -61,7 +61,7 @@ def long_runs(make: Callable[[int, int], Pool]) -> list[list[float]]:
 
 
 def adult() -> tuple[float, int, float]:
-    from csts_core import load_dataset, simulate
+    from csts_lab import load_dataset, simulate
 
     data = load_dataset("adult", cost="wide")
     pool, start = Pool(data.X, data.y, data.costs), time.perf_counter()

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from csts_core.views.playground import Playground
+from csts_lab.book.playground import Playground
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 

@@ -1,32 +1,12 @@
-"""Cost-sensitive tree sampling (Tsou and Lin, 2019)."""
+"""Cost-sensitive tree sampling (Tsou and Lin, 2019). Read `reference.py` first."""
 
-from importlib import import_module
-from typing import Any
+from csts_core import _moved
+from csts_core.sampler import Sampler
+from csts_core.strategies import STRATEGIES, make_sampler
+from csts_core.tree_sampler import TreeSampler
 
-from .sampler import Sampler
-from .strategies import STRATEGIES, make_sampler
-from .tree_sampler import TreeSampler
-
-# Imported on first use: a program that only asks and tells need not wait for scikit-learn.
-_LAZY = {
-    "Dataset": "study.dataset",
-    "Session": "labelling.session",
-    "compare": "study.comparison",
-    "load_dataset": "study.datasets",
-    "read_speculative_corpus": "study.speculative",
-    "read_table": "study.tables",
-    "simulate": "study.simulation",
-}
-
+__version__ = "0.2.0"
 __all__ = ["STRATEGIES", "Sampler", "TreeSampler", "make_sampler"]
-__all__ += list(_LAZY)
+__all__ += _moved.names_of(__name__)  # `import *` gave these too
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_LAZY[name]}", __name__), name)
-
-
-def __dir__() -> list[str]:
-    return sorted(__all__)
+__getattr__ = _moved.getattr_of(__name__)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from . import checks
-from .checks import Label
+from csts_core import checks
+from csts_core.checks import Label
 
 
 class Sampler:
@@ -182,7 +182,7 @@ class Sampler:
         rows = checks.check_rows("candidates", candidates, len(self._open))
         return rows[self._open[rows]]
 
-    def _any_open(self, rows: Any) -> int:
+    def random_row(self, rows: Any) -> int:
         """A uniform draw from the open ones of `rows`, mostly without reading them all."""
         for _ in range(16):
             row = rows[int(self.rng.random() * len(rows))]

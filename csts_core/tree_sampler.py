@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from . import checks, equations
-from .checks import Matrix
-from .explaining import Describe, condition, node_table
-from .learner import Learner, margins
-from .nodes import COUNTS, Settings, draw
-from .sampler import Sampler, label_array
-from .tree import Tree
+from csts_core import checks, equations
+from csts_core._engine.explaining import Describe, condition, node_table
+from csts_core._engine.nodes import COUNTS, Settings, draw
+from csts_core._engine.tree import Tree
+from csts_core.checks import Matrix
+from csts_core.sampler import Sampler, label_array
+from csts_core.strategies.learner import Learner, margins
 
 WITHIN_LEAF = ("random", "uncertainty", "representative", "least_cost")
 LEAF_COLUMNS = ["depth", "size", "labelled", "gini", "cost", "probability", "dirty", "rule"]
@@ -66,7 +66,7 @@ class TreeSampler(Sampler):
         tree = self._tree
         leaf = tree.leaves[draw(tree.weights(rows), self.rng.random())]
         members = tree.rows_of(leaf) if rows is None else rows[tree.leaf_of[rows] == leaf]
-        return self._any_open(self._favourites(leaf, members, self._learner))
+        return self.random_row(self._favourites(leaf, members, self._learner))
 
     def _favourites(self, leaf: int, members: np.ndarray, learner: Learner) -> np.ndarray:
         """The members that `within_leaf` likes best. One open row of them is drawn at random."""
@@ -74,10 +74,10 @@ class TreeSampler(Sampler):
             return members
         members, everyone = members[self._open[members]], self._tree.rows_of(leaf)
         if self.within_leaf == "uncertainty":
-            chances = learner.chances(self, members)
-            if chances is None:
+            probabilities = learner.probabilities(self, members)
+            if probabilities is None:
                 return members
-            scores = margins(chances)
+            scores = margins(probabilities)
         elif self.within_leaf == "representative":
             scores = _distances(self.X[members], self.X[everyone].mean(axis=0))
         else:
@@ -140,7 +140,7 @@ class TreeSampler(Sampler):
 
     def row_probabilities(self, candidates: Any = None) -> np.ndarray:
         """For each row of the pool, the chance that the next `ask` draws it."""
-        tree, chances = self._tree, np.zeros(len(self._open))
+        tree, probabilities = self._tree, np.zeros(len(self._open))
         rows = np.flatnonzero(self._open) if candidates is None else self._open_among(candidates)
         weights = tree.weights(rows)
         learner = copy(self._learner)  # looking must not move a warm start
@@ -149,8 +149,8 @@ class TreeSampler(Sampler):
         for leaf, members, weight in zip(tree.leaves, groups, weights, strict=True):
             if weight > 0:
                 favourites = self._favourites(int(leaf), members, learner)
-                chances[favourites] = weight / len(favourites)
-        return chances / (chances.sum() or 1)
+                probabilities[favourites] = weight / len(favourites)
+        return probabilities / (probabilities.sum() or 1)
 
     @property
     def rebuilds(self) -> list[int]:

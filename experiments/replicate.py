@@ -11,9 +11,10 @@ import pandas as pd
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from csts_core import STRATEGIES, load_dataset
-from csts_core.resources import DATA
-from csts_core.study.results import measure
+from csts_core import STRATEGIES
+from csts_lab import load_dataset
+from csts_lab.resources import DATA
+from csts_lab.study.replication.results import run_cases
 
 # The quick ones first.
 SETS = [
@@ -53,7 +54,7 @@ def main() -> None:
     for name, cost in CELLS:
         if name not in (args.sets or [name]) or cost not in (args.costs or [cost]):
             continue
-        curves, references = measure(
+        curves, references = run_cases(
             [load_dataset(name, cost)], args.strategies, REPEATS, n_jobs=args.jobs, store=args.store
         )
         merge("curves.csv.gz", curves, ["dataset", "cost", "strategy", "repeat", "budget"])

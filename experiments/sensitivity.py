@@ -8,8 +8,8 @@ It can be stopped and started again: finished runs stay in the store.
 import argparse
 from dataclasses import replace
 
-from csts_core import load_dataset
-from csts_core.study.sensitivity import (
+from csts_lab import load_dataset
+from csts_lab.study.replication.sensitivity import (
     CENTRE,
     GRID_CASE,
     GRID_FILE,

@@ -12,11 +12,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from csts_core.resources import DATA
-from csts_core.study.costs import COSTS
-from csts_core.study.results import ALL_SEVEN, REAL_COSTS, UCI, Case
-from csts_core.study.statistics import RUN
-from csts_core.study.thrift_trial import (
+from csts_lab.book.beyond import tables
+from csts_lab.datasets.costs import COSTS
+from csts_lab.resources import DATA
+from csts_lab.study.replication.results import ALL_SEVEN, REAL_COSTS, UCI, Case
+from csts_lab.study.statistics import RUN
+from csts_lab.study.thrift_trial import (
     FILE,
     HELD_OUT,
     SPREADS,
@@ -25,8 +26,7 @@ from csts_core.study.thrift_trial import (
     spread_name,
     summarise,
 )
-from csts_core.study.thrift_variants import ATTEMPTS, STEPS, UPPER_BOUND
-from csts_core.views.beyond import tables
+from csts_lab.study.thrift_variants import ATTEMPTS, STEPS, UPPER_BOUND
 from experiments.pages import ROOT, rewrite
 from experiments.replicate import merge
 

@@ -9,10 +9,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from csts_core.study import statistics
-from csts_core.study.claims import judge
-from csts_core.study.parameter_claims import judge_readings, judge_sensitivity
-from csts_core.study.results import (
+from csts_lab.book.replication import marked, tables
+from csts_lab.book.replication.panels import gains_over, only
+from csts_lab.book.replication.tables import STAND_IN, markdown
+from csts_lab.study import statistics
+from csts_lab.study.replication.claims import check_claims
+from csts_lab.study.replication.parameter_claims import check_readings, check_sensitivity
+from csts_lab.study.replication.results import (
     ALL_SEVEN,
     ARTIFICIAL_COSTS,
     PAPER_COSTS,
@@ -23,11 +26,8 @@ from csts_core.study.results import (
     read_stored,
     stored,
 )
-from csts_core.study.sensitivity import GRID_FILE, TRIAL_FILE
-from csts_core.study.statistics import HOLDS
-from csts_core.views.replication import marked, tables
-from csts_core.views.replication.panels import gains_over, only
-from csts_core.views.replication.tables import STAND_IN, markdown
+from csts_lab.study.replication.sensitivity import GRID_FILE, TRIAL_FILE
+from csts_lab.study.statistics import HOLDS
 from experiments.pages import ROOT, rewrite
 
 SECTIONS = ("4.2.3", "4.2.4", "4.3", "4.4", "4.5")
@@ -43,7 +43,7 @@ def pages() -> dict[Path, dict[str, str]]:
     results = stored(strategies=REPLICATED)  # thrift has a page of its own
     grid, trial = read_stored(GRID_FILE), read_stored(TRIAL_FILE)
     curves, usual_grid = results.curves, only(grid, reading="default")
-    claims = pd.concat([judge(curves), judge_sensitivity(usual_grid)], ignore_index=True)
+    claims = pd.concat([check_claims(curves), check_sensitivity(usual_grid)], ignore_index=True)
     blocks = {f"claims {s}": tables.claim_rows(only(claims, section=s)) for s in SECTIONS}
     for cost in PAPER_COSTS:
         five = only(curves, cost=cost, strategy=PAPER_FIVE)
@@ -57,7 +57,7 @@ def pages() -> dict[Path, dict[str, str]]:
         "bought": labels_bought(only(curves, strategy=(*ALL_SEVEN, "roi_true_costs"))),
         "spend": spend(results),
         "reading gains": tables.reading_gains(trial, only(curves, strategy="csts")),
-        "reading verdicts": reading_verdicts(claims, judge_readings(curves, trial, grid)),
+        "reading verdicts": reading_verdicts(claims, check_readings(curves, trial, grid)),
     }
     top = {"verdict": headline(claims, curves)}
     return {ROOT / "docs" / "replication.md": blocks, ROOT / "README.md": top}

@@ -3,7 +3,7 @@
 import re
 from contextlib import contextmanager
 
-from csts_core.resources import NOTEBOOKS
+from csts_lab.resources import NOTEBOOKS
 
 from notebook_tools import read_notebook
 

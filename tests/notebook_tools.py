@@ -7,7 +7,7 @@ import nbformat
 import papermill
 from papermill.parameterize import parameterize_notebook
 
-from csts_core.resources import NOTEBOOKS
+from csts_lab.resources import NOTEBOOKS
 
 
 def notebook_path(name):

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import sys
 import tomllib
 import urllib.error
@@ -9,8 +10,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from csts_core.cli import PLAYGROUND, main
-from csts_core.resources import DATA, NOTEBOOKS
+from csts_lab.cli import PLAYGROUND, main
+from csts_lab.resources import DATA, NOTEBOOKS
 
 from browser_tools import free_port, serve
 
@@ -21,8 +22,8 @@ def test_conda_and_pip_install_the_same():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     *conda, through_pip = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
     wanted = [f"python{project['requires-python']}", *project["dependencies"], "pip"]
-    # conda's nbconvert-core is nbconvert without pandoc.
-    assert sorted(name.replace("nbconvert-core", "nbconvert") for name in conda) == sorted(wanted)
+    # conda's nbconvert-core is nbconvert without pandoc, and matplotlib-base has no Qt.
+    assert sorted(re.sub("-core|-base", "", name) for name in conda) == sorted(wanted)
     assert through_pip == {"pip": ["--editable ."]}
 
 
@@ -46,7 +47,7 @@ def test_init_says_why_it_cannot_write(tmp_path, capsys):
 
 def test_lab_serves_the_playground_behind_a_login(tmp_path):
     port = free_port()
-    command = [sys.executable, "-m", "csts_core.cli", "lab", "--no-browser", "--port", str(port)]
+    command = [sys.executable, "-m", "csts_lab.cli", "lab", "--no-browser", "--port", str(port)]
     env = os.environ | {"JUPYTER_RUNTIME_DIR": str(tmp_path), "JUPYTER_CONFIG_DIR": str(tmp_path)}
     fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
     with serve(command, port, cwd=tmp_path, env=env):

@@ -4,7 +4,7 @@ import inspect
 from importlib import import_module
 from typing import Any
 
-from ..sampler import Sampler
+from csts_core.sampler import Sampler
 
 # Each is imported when first asked for, since some need scikit-learn.
 _CLASSES = {

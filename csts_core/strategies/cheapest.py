@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..sampler import Sampler
-from .cost_tree import CostTree
+from csts_core.sampler import Sampler
+from csts_core.strategies.cost_tree import CostTree
 
 
 class CheapestSampler(Sampler):
@@ -17,5 +17,5 @@ class CheapestSampler(Sampler):
 
     def choose(self, rows: np.ndarray) -> int:
         if len(np.unique(self.known()[1])) < 2:
-            return self._any_open(rows)
+            return self.random_row(rows)
         return self.lowest(rows, self.cost_model.predict(self, rows))

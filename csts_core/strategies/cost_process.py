@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from ..sampler import Sampler
-from .likeness import Likeness
+from csts_core.sampler import Sampler
+from csts_core.strategies.kernels import Kernels
 
 PARTS = ("trend", "neighbours", "length", "noise")
 MEMORY = 160  # it learns from this many of the latest costs, so a refit takes bounded time
@@ -22,7 +22,7 @@ class CostProcess:
     all of it, and the predictions shrink toward equal costs. One instance serves one sampler.
     """
 
-    def __init__(self, likeness: Likeness | None = None) -> None:
+    def __init__(self, likeness: Kernels | None = None) -> None:
         self.variances = np.full(len(PARTS), 2 * PRIOR_VARIANCE)
         self._likeness, self._refit_at = likeness, 2.0
         self._logs: np.ndarray | None = None  # each row's prediction, or NaN until it is asked for
@@ -47,7 +47,7 @@ class CostProcess:
 
     def _fit(self, sampler: Sampler, rows: np.ndarray, costs: np.ndarray) -> None:
         if self._logs is None:
-            self._likeness = self._likeness or Likeness(sampler.X)
+            self._likeness = self._likeness or Kernels(sampler.X)
             lengths = np.log(self._likeness.lengths + 0.1)
             self._lengths = (lengths - lengths.mean()) / max(lengths.std(), 0.3)
         logs = np.log(np.clip(costs / np.median(costs[costs > 0]), FLOOR, 1 / FLOOR**2))

@@ -4,10 +4,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..checks import check_costs
-from ..learner import FOLDS, RETUNE
-from ..sampler import Sampler
-from .regression_tree import RegressionTree
+from csts_core.checks import check_costs
+from csts_core.sampler import Sampler
+from csts_core.strategies.learner import FOLDS, RETUNE
+from csts_core.strategies.regression_tree import RegressionTree
 
 DEPTHS = (5, 10, 15, 20, 25)
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import check_flag
-from ..nodes import draw
-from ..sampler import Sampler, label_array
-from .cost_tree import above_zero
-from .ward import WardTree
+from csts_core._engine.nodes import draw
+from csts_core.checks import check_flag
+from csts_core.sampler import Sampler, label_array
+from csts_core.strategies.cost_tree import above_zero
+from csts_core.strategies.ward import WardTree
 
 
 class HierarchicalSampler(Sampler):
@@ -42,7 +42,7 @@ class HierarchicalSampler(Sampler):
         costs = above_zero(self._paid[priced] / np.maximum(self._priced[priced], 1))
         weights = self.tree.size[clusters] * (1 - self._purity[clusters]) / costs
         cluster = clusters[draw(weights, self.rng.random())]
-        return self._any_open(rows[self._cluster_of[rows] == cluster])
+        return self.random_row(rows[self._cluster_of[rows] == cluster])
 
     def _learn(self, row: int, code: int, cost: float) -> None:
         if code == self._counts.shape[1]:

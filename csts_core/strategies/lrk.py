@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..learner import Learner, entropies
-from ..sampler import Sampler
-from .cost_tree import CostTree
+from csts_core.sampler import Sampler
+from csts_core.strategies.cost_tree import CostTree
+from csts_core.strategies.learner import Learner, entropies
 
 
 class RankCombination(Sampler):
@@ -19,11 +19,11 @@ class RankCombination(Sampler):
         super().__init__(X, classes, random_state=random_state)
 
     def choose(self, rows: np.ndarray) -> int:
-        chances = self.learner.chances(self, rows)
-        if chances is None:
-            return self._any_open(rows)
+        probabilities = self.learner.probabilities(self, rows)
+        if probabilities is None:
+            return self.random_row(rows)
         costs = self.cost_model.predict(self, rows)
-        return self.lowest(rows, 0.5 * _ranks(-entropies(chances)) + 0.5 * _ranks(costs))
+        return self.lowest(rows, 0.5 * _ranks(-entropies(probabilities)) + 0.5 * _ranks(costs))
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..learner import Learner, margins
-from ..sampler import Sampler
+from csts_core.sampler import Sampler
+from csts_core.strategies.learner import Learner, margins
 
 
 class MarginSampler(Sampler):
@@ -18,5 +18,9 @@ class MarginSampler(Sampler):
         super().__init__(X, classes, random_state=random_state)
 
     def choose(self, rows: np.ndarray) -> int:
-        chances = self.learner.chances(self, rows)
-        return self._any_open(rows) if chances is None else self.lowest(rows, margins(chances))
+        probabilities = self.learner.probabilities(self, rows)
+        return (
+            self.random_row(rows)
+            if probabilities is None
+            else self.lowest(rows, margins(probabilities))
+        )

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..sampler import Sampler
+from csts_core.sampler import Sampler
 
 
 class RandomSampler(Sampler):
     def choose(self, rows: np.ndarray) -> int:
-        return self._any_open(rows)
+        return self.random_row(rows)
 
     def _next_row(self, rows: np.ndarray | None) -> int:
-        return self._any_open(range(len(self._open)) if rows is None else rows)
+        return self.random_row(range(len(self._open)) if rows is None else rows)

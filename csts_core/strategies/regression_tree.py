@@ -7,9 +7,9 @@ every fit, that was most of a study's time. The tests hold this one to its predi
 import numpy as np
 from scipy import sparse
 
-from ..checks import Matrix
-from ..columns import ROW, new_sides, partition, sort_columns
-from ..compiling import compiled, int64
+from csts_core._engine.columns import ROW, new_sides, partition, sort_columns
+from csts_core._engine.compiling import compiled, int64
+from csts_core.checks import Matrix
 
 NODE = np.dtype([("left", "i8"), ("column", "i8"), ("threshold", "f8"), ("mean", "f8")])
 

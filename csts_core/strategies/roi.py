@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..learner import Learner, entropies
-from ..sampler import Sampler
-from .cost_tree import CostModel, CostTree, TrueCosts, above_zero
+from csts_core.sampler import Sampler
+from csts_core.strategies.cost_tree import CostModel, CostTree, TrueCosts, above_zero
+from csts_core.strategies.learner import Learner, entropies
 
 
 class ReturnOnInvestment(Sampler):
@@ -36,8 +36,8 @@ class ReturnOnInvestment(Sampler):
         self.cost_model = CostTree() if cost_model is None else deepcopy(cost_model)
 
     def choose(self, rows: np.ndarray) -> int:
-        chances = self.learner.chances(self, rows)
-        if chances is None:
-            return self._any_open(rows)
+        probabilities = self.learner.probabilities(self, rows)
+        if probabilities is None:
+            return self.random_row(rows)
         costs = above_zero(self.cost_model.predict(self, rows))
-        return self.lowest(rows, -entropies(chances) / costs)
+        return self.lowest(rows, -entropies(probabilities) / costs)

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from scipy.linalg import blas
 
-from ..learner import Learner, margins
-from ..sampler import Sampler
-from .cost_process import CostProcess
-from .cost_tree import CostModel, above_zero
-from .likeness import Likeness
+from csts_core.sampler import Sampler
+from csts_core.strategies.cost_process import CostProcess
+from csts_core.strategies.cost_tree import CostModel, above_zero
+from csts_core.strategies.kernels import Kernels
+from csts_core.strategies.learner import Learner, margins
 
 START = 6  # the first queries only cover the pool
 GROWTH, LONGEST_ROUND = 8, 32  # a round adds an eighth to the answers
@@ -49,7 +49,7 @@ class ThriftSampler(Sampler):
             raise ValueError(f"explore must be True or False, not {explore!r}")
         self.learner, self.explore = Learner(estimator), explore
         super().__init__(X, classes, random_state=random_state)
-        self._likeness = Likeness(self.X)
+        self._likeness = Kernels(self.X)
         self.cost_model = deepcopy(cost_model) or CostProcess(self._likeness)
         self._round: Round | None = None
         self._rounds = self._round_ends = self._offered = 0
@@ -63,7 +63,7 @@ class ThriftSampler(Sampler):
             return row
         self._round = self._plan(rows)
         row = self._round.pick(rows) if self._round else None
-        return self._any_open(rows) if row is None else row
+        return self.random_row(rows) if row is None else row
 
     def _plan(self, rows: np.ndarray) -> "Round | None":
         answered, codes, _ = self.known()
@@ -71,20 +71,22 @@ class ThriftSampler(Sampler):
         self._rounds += 1
         length = min(len(taken) // GROWTH, LONGEST_ROUND)
         covers = self.explore and (len(taken) < START or self._rounds % self.cover_every == 0)
-        chances = None if covers else self.learner.chances(self, np.arange(self.X.shape[0]))
-        self._round_ends = len(taken) + (length // 2 if chances is None else length)
-        if chances is not None:
-            return self._sharpen(rows, taken, chances)
+        probabilities = (
+            None if covers else self.learner.probabilities(self, np.arange(self.X.shape[0]))
+        )
+        self._round_ends = len(taken) + (length // 2 if probabilities is None else length)
+        if probabilities is not None:
+            return self._sharpen(rows, taken, probabilities)
         # Cheap rows may all be of one class, so the search for a second ignores cost.
         stuck = len(codes) >= START and (codes == codes[0]).all()
         return self._cover(rows, taken, 0.0 if stuck else 0.5) if self.explore else None
 
-    def _sharpen(self, rows: np.ndarray, taken: np.ndarray, chances: np.ndarray) -> "Round":
+    def _sharpen(self, rows: np.ndarray, taken: np.ndarray, probabilities: np.ndarray) -> "Round":
         """A round for the boundary, under a Laplace approximation of a logistic model."""
-        doubt = np.maximum(1 - margins(chances), 1e-6)
+        doubt = np.maximum(1 - margins(probabilities), 1e-6)
         rows = self._best(rows, doubt[rows], PRICED)
         worth = np.zeros(len(doubt))
-        worth[rows] = self._worth(rows, doubt[rows], chances[rows])
+        worth[rows] = self._worth(rows, doubt[rows], probabilities[rows])
         shortlist = self._best(rows, (doubt * worth)[rows], SHORTLIST)
         targets = self._best(np.arange(len(doubt)), doubt, TARGETS)
         taken = self._best(taken, doubt[taken], MEMORY)
@@ -95,15 +97,15 @@ class ThriftSampler(Sampler):
         kernel *= PRIOR
         kernel += 1  # the intercept
         own = PRIOR * (self._likeness.lengths[targets] + self.bend) + 1
-        if chances.shape[1] > 2:
-            contest = contests(chances[b])
+        if probabilities.shape[1] > 2:
+            contest = contests(probabilities[b])
             kernel *= contest[: len(a)] @ contest.T
             own *= (contest[len(a) :] ** 2).sum(axis=1)
-        top = chances[a].max(axis=1)
+        top = probabilities[a].max(axis=1)
         noise = 1 / np.maximum(top * (1 - top), 1e-6)
         return Round(shortlist, worth[shortlist], kernel, noise, doubt[targets], own)
 
-    def _worth(self, rows: np.ndarray, doubt: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    def _worth(self, rows: np.ndarray, doubt: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
         """What a row's gain is multiplied by. The square keeps cheap, sure rows from winning."""
         return doubt**2 / self._prices(rows)
 
@@ -148,10 +150,10 @@ def _check_cost_model(model: Any) -> None:
         ) from None
 
 
-def contests(chances: np.ndarray) -> np.ndarray:
+def contests(probabilities: np.ndarray) -> np.ndarray:
     """Which logits each row's label is about: +1 for its likeliest class, -1 among its rivals."""
-    likeliest = np.arange(len(chances)), chances.argmax(axis=1)
-    rivals = chances**3 + 1e-100
+    likeliest = np.arange(len(probabilities)), probabilities.argmax(axis=1)
+    rivals = probabilities**3 + 1e-100
     rivals[likeliest] = 0
     contest = -rivals / rivals.sum(axis=1, keepdims=True)
     contest[likeliest] = 1

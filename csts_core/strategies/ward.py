@@ -7,7 +7,7 @@ from scipy.spatial.distance import pdist
 from sklearn import config_context
 from sklearn.metrics import pairwise_distances_argmin, pairwise_distances_chunked
 
-from ..checks import Matrix
+from csts_core.checks import Matrix
 
 MAX_EXACT = 8_000  # Ward's method keeps every pair's distance: 0.5 GiB at this size
 SUMMARY = 4_000

@@ -1,0 +1,145 @@
+"""The pool, sorted once, so that counting the rows under a threshold is a binary search.
+
+`levels` lists each column's distinct values other than 0, column after column, rising. An
+*entry* is one cell that is not 0, packed as `level << 32 | row`: sorting entries sorts them
+by column and then by value. Zeros are never stored, so dense and sparse pools look the same.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from csts_core._engine.compiling import compiled, int64
+from csts_core.checks import Matrix
+
+ROW = (1 << 32) - 1  # the mask for an entry's row
+
+
+class Columns(NamedTuple):
+    entries: np.ndarray  # each leaf owns one slice of these, and keeps it sorted
+    levels: np.ndarray
+    starts: np.ndarray  # where each column's levels start
+
+
+def sort_columns(X: Matrix) -> Columns:
+    stored = X.nnz if sparse.issparse(X) else np.count_nonzero(X)
+    pool = Columns(np.empty(stored, np.int64), np.empty(stored), np.zeros(X.shape[1] + 1, np.int64))
+    done = 0
+    for j, (values, rows) in enumerate(_stored_cells(X)):
+        order = values.argsort()
+        rows = order if rows is None else rows[order].astype(np.int64)
+        # Sorting again is quicker than values[order], which jumps all over memory.
+        done = _append_column(*pool, j, done, np.sort(values), rows)
+    return pool._replace(levels=pool.levels[: pool.starts[-1]])
+
+
+def _stored_cells(X: Matrix) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+    """Each column's values other than 0, and their rows, or None for all rows."""
+    if sparse.issparse(X):
+        by_column = sparse.csc_matrix(X)
+        for start, stop in pairwise(by_column.indptr):
+            yield by_column.data[start:stop], by_column.indices[start:stop]
+    else:
+        for values in map(np.ascontiguousarray, X.T):
+            yield (values, None) if values.all() else (values[values != 0], np.flatnonzero(values))
+
+
+@compiled
+def _append_column(
+    entries: np.ndarray,
+    levels: np.ndarray,
+    starts: np.ndarray,
+    column: int,
+    done: int,
+    values: np.ndarray,
+    rows: np.ndarray,
+) -> int:
+    level, previous = starts[column] - 1, np.nan
+    for i in range(len(values)):
+        level += values[i] != previous
+        levels[level] = previous = values[i]
+        entries[done + i] = level << 32 | rows[i]
+    starts[column + 1] = level + 1
+    return done + len(values)
+
+
+@compiled
+def column_slice(entries: np.ndarray, starts: np.ndarray, column: int) -> tuple[int, int]:
+    """Where one column lies in a node's sorted entries."""
+    return _bisect(entries, starts[column] << 32), _bisect(entries, starts[column + 1] << 32)
+
+
+@compiled
+def _bisect(entries: np.ndarray, entry: int) -> int:
+    low, size = 0, len(entries)
+    while size > 0:
+        half = size >> 1
+        low += (size - half) * (entries[low + half] < entry)
+        size = half
+    return low
+
+
+@compiled
+def first_above(entries: np.ndarray, levels: np.ndarray, low: int, high: int, value: float) -> int:
+    """The first place in entries[low:high], a part of one column, that holds more than `value`."""
+    step = 8  # thresholds come in rising order, so the place is usually near
+    while low + step < high and levels[entries[low + step - 1] >> 32] <= value:
+        low, step = low + step, step * 2
+    size = min(step, high - low)
+    while size > 0:
+        half = size >> 1
+        low += (size - half) * (levels[entries[low + half] >> 32] <= value)
+        size = half
+    return low
+
+
+def new_sides(rows: int) -> np.ndarray:
+    """Room for each row's side of a split. At a bit each, a million fit the processor's cache."""
+    return np.zeros(rows // 8 + 1, np.uint8)
+
+
+@compiled
+def goes_left(sides: np.ndarray, row: int) -> int:
+    return sides[np.uint64(row >> 3)] >> (row & 7) & 1
+
+
+@compiled
+def _set_side(sides: np.ndarray, row: int, left: bool) -> None:
+    sides[np.uint64(row >> 3)] ^= (goes_left(sides, row) ^ left) << (row & 7)
+
+
+@compiled
+def partition(
+    rows: np.ndarray,
+    entries: np.ndarray,
+    levels: np.ndarray,
+    starts: np.ndarray,
+    column: int,
+    threshold: float,
+    sides: np.ndarray,
+    spare: np.ndarray,
+) -> tuple[int, int]:
+    """Move a node's rows and entries with x[column] <= threshold to the front, and count them."""
+    for row in rows:
+        _set_side(sides, row, threshold >= 0)
+    low, high = column_slice(entries, starts, column)
+    cut = first_above(entries, levels, low, high, threshold)
+    for i in range(low, high):
+        _set_side(sides, entries[i] & ROW, i < cut)
+    return _move_left(rows, sides, spare), _move_left(entries, sides, spare)
+
+
+@compiled
+def _move_left(items: np.ndarray, sides: np.ndarray, spare: np.ndarray) -> int:
+    left = right = np.uint64(0)  # unsigned indices spare numba a test for negative ones
+    for item in items:
+        items[left] = spare[right] = item  # write both, keep one: no branch to mispredict
+        side = np.uint64(goes_left(sides, item & ROW))
+        left += side
+        right += np.uint64(1) - side
+    for i in range(right):
+        items[left + np.uint64(i)] = spare[i]
+    return int64(left)

@@ -1,0 +1,83 @@
+"""The tree as a table that people read: each node's rule, and its values of Eqs. 1 to 6."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from csts_core import equations as eq
+from csts_core._engine import nodes as nd
+from csts_core._engine.tree import Tree
+from csts_core.checks import Label
+
+Describe = Callable[[int, float, float], str]  # (column, low, high) -> words for low < x ≤ high
+Bounds = dict[int, tuple[float, float]]
+
+
+def condition(name: str, low: float, high: float) -> str:
+    if low == -math.inf:
+        return f"{name} ≤ {high:.6g}"
+    return f"{name} > {low:.6g}" if high == math.inf else f"{low:.6g} < {name} ≤ {high:.6g}"
+
+
+def node_table(tree: Tree, classes: list[Label], describe: Describe) -> pd.DataFrame:
+    tree.scan_all()
+    weights = tree.weights()
+    nodes, shares, L = tree.nodes, tree.shares, tree.shares.shape[2]
+    parents, leaf = nodes["parent"].tolist(), nodes["left"] == 0
+    summed = np.zeros((len(nodes), 3))  # open rows, weight and probability: a sum over leaves
+    open_rows = nodes["open"][leaf]
+    costs = np.where(nodes["priced"][0], nodes["mean_cost"], np.nan)
+    unit = costs[leaf & (costs > 0)].min() if (costs[leaf] > 0).any() else 1.0
+    summed[leaf] = np.c_[open_rows, weights / unit, weights / (weights.sum() or 1)]
+    for v in range(len(nodes) - 1, 0, -1):
+        summed[parents[v]] += summed[v]
+    topmost, above = nd.regrown(nodes)
+    judged = nd.judge_all(nodes, L, np.array([tree.settings], nd.SETTINGS))
+    bounds = _bounds(nodes)
+    counts = shares[:, nd.COUNTS].astype(int)
+    majority = [classes[row.argmax()] if row.any() else None for row in counts]
+    return pd.DataFrame(
+        {
+            "parent": [-1, *parents[1:]],
+            "left": np.where(leaf, -1, nodes["left"]),
+            "right": np.where(leaf, -1, nodes["left"] + 1),
+            "depth": nodes["depth"].astype(int),
+            "leaf": leaf,
+            "column": np.where(leaf, -1, nodes["column"]),
+            "threshold": np.where(leaf, np.nan, nodes["threshold"]),
+            "size": nodes["size"].astype(int),
+            "labelled": nodes["n"].astype(int),
+            "open": summed[:, 0].astype(int),
+            "delta": nodes["delta"],
+            "trusted": eq.is_trusted(tree.settings.alpha, nodes["delta"]),  # type: ignore[arg-type]
+            "counts": list(map(tuple, counts.tolist())),
+            "f_tilde": list(map(tuple, shares[:, nd.F_TILDE].tolist())),
+            "gini": nodes["gini"],
+            "variance": judged[:, 0],
+            "metric": judged[:, 1],
+            "cost": costs,
+            "weight": summed[:, 1],
+            "probability": summed[:, 2],
+            "flagged": nodes["flag"] == nd.DIRTY,
+            "dirty": topmost | (above >= 0),
+            "majority": pd.Series(majority, dtype=object),
+            "bounds": bounds,
+            "rule": [_rule(box, describe) for box in bounds],
+        }
+    ).rename_axis("node")
+
+
+def _bounds(nodes: np.ndarray) -> list[Bounds]:
+    bounds: list[Bounds] = [{}] * len(nodes)
+    for v, (left, column, threshold) in enumerate(nodes[["left", "column", "threshold"]].tolist()):
+        if left:
+            low, high = bounds[v].get(column, (-math.inf, math.inf))
+            bounds[left] = bounds[v] | {column: (low, threshold)}
+            bounds[left + 1] = bounds[v] | {column: (threshold, high)}
+    return bounds
+
+
+def _rule(bounds: Bounds, describe: Describe) -> str:
+    return " and ".join(describe(column, *ends) for column, ends in bounds.items()) or "all rows"

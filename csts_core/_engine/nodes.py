@@ -1,0 +1,266 @@
+"""What a node knows, and the passes over nodes that each query needs.
+
+Nodes are the rows of one record array. The root is node 0, a parent comes before its
+children, and a right child follows its sibling.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from csts_core import equations as eq
+from csts_core._engine.compiling import compiled, int64
+
+_INTEGERS = [
+    *("parent", "left", "depth", "column"),  # a leaf's `left` is 0
+    *("start", "size", "first", "last"),  # its slice of the rows, and of the entries
+    *("n", "priced", "open"),  # rows answered, with a known cost, and (in a leaf) still to ask
+    *("flag", "leaves", "dirty", "unscanned"),  # its own flag, and counts of the leaves below
+]
+_FLOATS = [
+    *("threshold", "delta", "gini", "mean_cost"),
+    *("origin", "total", "squares", "low", "high"),  # sums of (cost − origin), and extremes
+    "to_beat",  # the M that a split must beat, as of the last time the node was examined
+]
+NODE = np.dtype([(name, "i4") for name in _INTEGERS] + [(name, "f8") for name in _FLOATS], True)
+
+# A leaf's flag is decided when it is answered, but found out only when it matters.
+CLEAN, DIRTY, UNSCANNED = 0, 1, 2
+
+Node = Any  # one record of NODE
+COUNTS, F_HAT, F_TILDE, F_EXAMINED = range(4)  # shares[v, which] has one number for each class
+
+
+class Settings(NamedTuple):
+    alpha: float
+    beta: float
+    gamma: float
+    weigh_by_labelled: bool
+    own_cost_range: bool
+    dirty_if_outscored: bool
+    examine_all: bool
+
+
+SETTINGS = np.dtype([(name, kind) for name, kind in Settings.__annotations__.items()], True)
+
+
+@compiled
+def add_answer(node: Node, counts: np.ndarray, code: int, cost: float) -> None:
+    node.n += 1
+    counts[code] += 1
+    if not math.isnan(cost):
+        if node.priced == 0:  # sums around a cost of the node's own keep their precision
+            node.origin = node.low = node.high = cost
+        node.priced += 1
+        node.total += cost - node.origin
+        node.squares += (cost - node.origin) ** 2
+        node.low, node.high = min(node.low, cost), max(node.high, cost)
+        node.mean_cost = node.origin + node.total / node.priced
+
+
+@compiled
+def variance(count: float, total: float, squares: float) -> float:
+    return max(0.0, squares / count - (total / count) ** 2) if count > 1 else 0.0
+
+
+@compiled
+def measure(nodes: np.ndarray, shares: np.ndarray, v: int) -> None:
+    """f̂ and Eq. 1, which change only with the node's own answers."""
+    for k in range(shares.shape[2]):
+        shares[v, F_HAT, k] = shares[v, COUNTS, k] / max(nodes[v].n, 1)
+    nodes[v].delta = eq.confidence_interval(shares[v, F_HAT], nodes[v].n, nodes[v].size)
+
+
+@compiled
+def estimate(nodes: np.ndarray, shares: np.ndarray, start: int, stop: int, alpha: float) -> None:
+    """Eqs. 2 and 3, which change with every answer, for a range of nodes."""
+    L = shares.shape[2]
+    for v in range(start, stop):
+        node = nodes[v]
+        for k in range(L):
+            f_parent = shares[node.parent, F_TILDE, k] if v else 1 / L
+            f_hat = shares[v, F_HAT, k]
+            shares[v, F_TILDE, k] = eq.estimated_fraction(f_hat, f_parent, alpha, node.delta)
+        node.gini = eq.gini(shares[v, F_TILDE])
+        if v and node.priced == 0:
+            node.mean_cost = nodes[node.parent].mean_cost
+
+
+@compiled
+def judge(node: Node, scaled_by: Node, L: int, how: Any) -> tuple[float, float]:
+    """Eqs. 4 and 5: V and M."""
+    spread = variance(node.priced, node.total, node.squares)
+    V = eq.scaled_variance(spread, scaled_by.high - scaled_by.low, L)
+    return V, eq.metric(node.gini, V, how.beta) if eq.is_trusted(how.alpha, node.delta) else np.inf
+
+
+@compiled
+def judge_all(nodes: np.ndarray, L: int, settings: np.ndarray) -> np.ndarray:
+    judged = np.empty((len(nodes), 2))
+    for v in range(len(nodes)):
+        judged[v, 0], judged[v, 1] = judge(nodes[v], nodes[nodes[v].parent], L, settings[0])
+    return judged
+
+
+@compiled
+def examine(nodes: np.ndarray, shares: np.ndarray, v: int, how: Any) -> None:
+    """Set a node's flag. For a leaf, save what the scan will need, and put the scan off."""
+    node, L = nodes[v], shares.shape[2]
+    node.to_beat = judge(node, nodes[v if how.own_cost_range else node.parent], L, how)[1]
+    for k in range(L):
+        shares[v, F_EXAMINED, k] = shares[v, F_TILDE, k]
+    if node.left == 0:
+        node.flag = UNSCANNED if node.to_beat < np.inf else CLEAN
+    else:
+        beats = own_score(nodes, v, L, how) < node.to_beat - eq.TOLERANCE
+        node.flag = CLEAN if beats else DIRTY
+
+
+@compiled
+def own_score(nodes: np.ndarray, v: int, L: int, how: Any) -> float:
+    """The score of the split that an inner node has."""
+    node, score = nodes[v], 0.0
+    for child in (nodes[node.left], nodes[node.left + 1]):
+        share = child.n / node.n if how.weigh_by_labelled else child.size / node.size
+        score += share * judge(child, node, L, how)[1]
+    return score
+
+
+@compiled
+def tally(nodes: np.ndarray, v: int) -> None:
+    """Count the dirty and the unscanned leaves under v, and under each of its ancestors."""
+    while True:
+        node = nodes[v]
+        if node.left == 0:
+            node.leaves, node.dirty, node.unscanned = 1, 0, node.flag == UNSCANNED
+        else:
+            left, right = nodes[node.left], nodes[node.left + 1]
+            node.leaves = left.leaves + right.leaves
+            node.dirty = left.dirty + right.dirty
+            node.unscanned = left.unscanned + right.unscanned
+        if node.flag == DIRTY:
+            node.dirty, node.unscanned = node.leaves, 0
+        if v == 0:
+            return
+        v = node.parent
+
+
+@compiled
+def set_flag(nodes: np.ndarray, v: int, flag: int) -> None:
+    nodes[v].flag = flag
+    tally(nodes, v)
+
+
+@compiled
+def record(
+    nodes: np.ndarray, shares: np.ndarray, leaf: int, code: int, cost: float, settings: np.ndarray
+) -> None:
+    """Take in one answer, and re-examine the nodes on its path."""
+    how, path = settings[0], np.empty(nodes[leaf].depth + 1, np.int64)
+    for depth in range(len(path) - 1, -1, -1):
+        path[depth] = v = leaf if depth == len(path) - 1 else nodes[path[depth + 1]].parent
+        add_answer(nodes[v], shares[v, COUNTS], code, cost)
+        measure(nodes, shares, v)
+    estimate(nodes, shares, int64(0), int64(1), how.alpha)
+    for v in path:
+        left = int64(nodes[v].left)
+        if left:
+            estimate(nodes, shares, left, left + 2, how.alpha)
+        examine(nodes, shares, v, how)
+    tally(nodes, leaf)
+
+
+@compiled
+def add_children(
+    nodes: np.ndarray,
+    shares: np.ndarray,
+    v: int,
+    left: int,
+    sizes: tuple[int, int],
+    rows: np.ndarray,
+    answers: tuple[np.ndarray, np.ndarray, np.ndarray],
+    leaf_of: np.ndarray,
+    settings: np.ndarray,
+) -> None:
+    """Make nodes `left` and `left + 1`. `sizes` counts the left one's rows and entries."""
+    node, a, b, how = nodes[v], nodes[left], nodes[left + 1], settings[0]
+    node.left, node.flag = left, CLEAN
+    a.start, a.size, a.first, a.last = node.start, sizes[0], node.first, node.first + sizes[1]
+    b.start, b.size, b.first, b.last = a.start + a.size, node.size - a.size, a.last, node.last
+    codes, costs, is_open = answers
+    for c in (left, left + 1):
+        child = nodes[c]
+        child.parent, child.depth = v, node.depth + 1
+        for row in rows[child.start : child.start + child.size]:
+            leaf_of[row] = c
+            child.open += is_open[row]
+            if codes[row] >= 0:
+                add_answer(child, shares[c, COUNTS], int64(codes[row]), costs[row])
+        measure(nodes, shares, c)
+        estimate(nodes, shares, c, c + 1, how.alpha)
+        examine(nodes, shares, c, how)
+
+
+@compiled
+def regrown(nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which nodes are topmost dirty ones, and for each node the one of those above it, or -1."""
+    topmost, above = np.empty(len(nodes), np.bool_), np.empty(len(nodes), np.int64)
+    for v in range(len(nodes)):
+        parent = nodes[v].parent
+        above[v] = -1 if v == 0 else parent if topmost[parent] else above[parent]
+        topmost[v] = nodes[v].flag == DIRTY and above[v] < 0
+    return topmost, above
+
+
+REBUILD, WAIT = -1, -2
+
+
+@compiled
+def gamma_test(nodes: np.ndarray, gamma: float) -> int:
+    """REBUILD, WAIT or, when the unscanned leaves could tip it, a leaf that is cheap to scan."""
+    root = nodes[0]
+    if root.dirty + root.unscanned <= gamma * root.leaves:
+        return WAIT
+    if root.dirty > gamma * root.leaves and root.unscanned == 0:
+        return REBUILD
+    v = 0
+    while nodes[v].left:
+        v = nodes[v].left
+        left, right = nodes[v], nodes[v + 1]
+        if left.unscanned == 0 or (right.unscanned > 0 and right.n < left.n):
+            v += 1
+    return v
+
+
+@compiled
+def leaf_weights(nodes: np.ndarray, leaves: np.ndarray, open_rows: np.ndarray) -> np.ndarray:
+    """Eq. 6 for each leaf, with costs in units of the cheapest, so that nothing overflows."""
+    cheapest = np.inf
+    for v in leaves:
+        if nodes[v].mean_cost > 0:
+            cheapest = min(cheapest, nodes[v].mean_cost)
+    weights, total = np.empty(len(leaves)), 0.0
+    for i, v in enumerate(leaves):
+        cost = max(nodes[v].mean_cost / cheapest, 1.0)
+        weights[i] = eq.leaf_weight(nodes[v].gini, open_rows[v], cost)
+        total += weights[i]
+    if total == 0:
+        for i, v in enumerate(leaves):
+            weights[i] = open_rows[v]
+    return weights
+
+
+@compiled
+def draw(weights: np.ndarray, uniform: float) -> int:
+    """An index, with a chance in proportion to its weight."""
+    rest, chosen = 0.0, -1
+    for weight in weights:
+        rest += weight
+    rest *= uniform
+    for i, weight in enumerate(weights):
+        if weight > 0:
+            rest, chosen = rest - weight, i
+            if rest < 0:
+                break
+    return chosen

@@ -1,0 +1,241 @@
+"""The tree: dirty bits, the γ test, and growing again (§3.2.3)."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from csts_core._engine import nodes as nd
+from csts_core._engine import splits
+from csts_core._engine.columns import new_sides, partition, sort_columns
+from csts_core._engine.compiling import announce
+from csts_core._engine.nodes import CLEAN, DIRTY, REBUILD, UNSCANNED, WAIT, Settings
+from csts_core.checks import Matrix
+
+
+class Tree:
+    """Partitions a pool by its answers. The sampler owns `codes`, `costs` and `is_open`."""
+
+    def __init__(
+        self,
+        X: Matrix,
+        answers: tuple[np.ndarray, np.ndarray, np.ndarray],
+        n_classes: int,
+        settings: Settings,
+    ) -> None:
+        announce()
+        self.X, self.answers, self.settings = X, answers, settings
+        self._settings = np.array([settings], nd.SETTINGS)  # as compiled code reads them fastest
+        size, width = X.shape
+        self.pool = sort_columns(X)
+        self.rows = np.arange(size)  # each node owns one slice
+        self.leaf_of = np.zeros(size, np.int32)
+        self.leaves = np.zeros(1, np.int64)
+        self.nodes = np.zeros(1, nd.NODE)
+        self.nodes[["size", "open", "last", "leaves"]] = size, size, len(self.pool.entries), 1
+        self.nodes["delta"] = np.inf
+        self.shares = np.zeros((1, 4, max(n_classes, 2)))
+        self.rebuilds: list[int] = []
+        # For each leaf: its sorted cells, and the answered rows that are not yet among them.
+        self._cells: dict[int, tuple[np.ndarray, list[int]]] = {0: (np.empty(0, splits.CELL), [])}
+        self._all_columns = np.arange(width, dtype=np.int32)
+
+    def add(self, row: int, code: int, cost: float) -> None:
+        """Take in one answer, and rebuild when more than γ of the leaves are dirty."""
+        if code == self.shares.shape[2]:
+            self._add_class(row)
+        leaf = self.leaf_of.item(row)
+        self._cells[leaf][1].append(row)
+        nd.record(self.nodes, self.shares, leaf, code, cost, self._settings)
+        if self.settings.examine_all or self.settings.dirty_if_outscored:
+            self._examine_more(leaf)
+        while (verdict := nd.gamma_test(self.nodes, self.settings.gamma)) != WAIT:
+            if verdict == REBUILD:
+                self.rebuild()
+            else:
+                self._scan(verdict)
+
+    def estimate(self) -> None:
+        """Bring every node's f̃ and G up to date."""
+        nd.estimate(self.nodes, self.shares, 0, len(self.nodes), self.settings.alpha)
+
+    def weights(self, rows: np.ndarray | None = None) -> np.ndarray:
+        """Eq. 6 for each of `leaves`, counting all open rows or only the given ones."""
+        self.estimate()
+        return nd.leaf_weights(self.nodes, self.leaves, self.open_rows(rows))
+
+    def open_rows(self, rows: np.ndarray | None = None) -> np.ndarray:
+        """For each leaf, by node id, how many rows could be drawn."""
+        if rows is None:
+            return self.nodes["open"]
+        counts = np.zeros_like(self.nodes)["open"]  # the same layout: nothing more to compile
+        counts[:] = np.bincount(self.leaf_of[rows], minlength=len(counts))
+        return counts
+
+    def rows_of(self, v: int) -> np.ndarray:
+        node = self.nodes[v]
+        return self.rows[node["start"] : node["start"] + node["size"]]
+
+    def scan_all(self) -> None:
+        """Find out every flag that was put off."""
+        for leaf in np.flatnonzero(self.nodes["flag"] == UNSCANNED).tolist():
+            self._scan(leaf)
+
+    def scored_cells(self, v: int) -> np.ndarray:
+        """Any node's candidate thresholds, scored with its current f̃. Changes no flag."""
+        self.estimate()
+        nodes, shares = self.nodes.copy(), self.shares.copy()
+        nd.examine(nodes, shares, v, self._settings[0])
+        entries = np.sort(self._entries(v))
+        cells = self._answered_cells(v, entries)
+        splits.best_split(nodes, shares, v, cells, entries, *self.pool[1:], self._settings, False)
+        return cells[~np.isnan(cells["threshold"])]
+
+    def _scan(self, leaf: int) -> None:
+        splittable = self._best_split(leaf, any_will_do=True) >= 0
+        nd.set_flag(self.nodes, leaf, DIRTY if splittable else CLEAN)
+
+    def _best_split(self, leaf: int, any_will_do: bool = False) -> int:
+        cells, waiting = self._cells[leaf]
+        entries = self._entries(leaf)
+        if len(waiting) * len(cells) > len(entries) + 8 * len(cells):  # quicker to start afresh
+            cells = self._answered_cells(leaf, entries)
+        else:
+            codes, costs, _ = self.answers
+            for row in waiting:
+                cells = splits.with_row(cells, *self._row(row), row, codes.item(row), costs[row])
+        self._cells[leaf] = cells, []
+        _, levels, starts = self.pool
+        return splits.best_split(
+            self.nodes,
+            self.shares,
+            leaf,
+            cells,
+            entries,
+            levels,
+            starts,
+            self._settings,
+            any_will_do,
+        )
+
+    def rebuild(self) -> None:
+        """Drop the subtree of each topmost dirty node, and grow it again."""
+        self.rebuilds.append(int(self.nodes["n"][0]))
+        self.estimate()
+        stack = self._prune()
+        count = len(self.nodes)
+        room = 2 * int(self.nodes["n"][stack].sum())  # every new leaf holds an answer
+        self.nodes, self.shares = _padded(self.nodes, room), _padded(self.shares, room)
+        for v in stack:
+            nd.examine(self.nodes, self.shares, v, self._settings[0])
+        grown = []
+        while stack:
+            v = stack.pop()
+            best = self._best_split(v) if self.nodes["flag"][v] == UNSCANNED else -1
+            if best < 0:
+                grown.append(v)
+            else:
+                self._split(v, best, count)
+                stack += count + 1, count
+                count += 2
+        self.nodes, self.shares = self.nodes[:count].copy(), self.shares[:count].copy()
+        for leaf in grown:
+            nd.set_flag(self.nodes, leaf, CLEAN)
+        self.leaves = np.flatnonzero(self.nodes["left"] == 0)
+
+    def _prune(self) -> list[int]:
+        """Make each topmost dirty node a leaf. Returns their ids, after closing the gaps."""
+        topmost, above = nd.regrown(self.nodes)
+        kept = above < 0
+        cut = np.flatnonzero(topmost & (self.nodes["left"] > 0)).tolist()
+        if not cut:
+            return np.flatnonzero(topmost).tolist()
+        for v in cut:
+            entries = self._entries(v)
+            # Each leaf's entries are sorted, and a stable sort merges a few such runs quickly.
+            entries.sort(kind="stable" if self.nodes["leaves"][v] <= 8 else None)
+            self._cells[v] = self._answered_cells(v, entries), []
+            self.nodes[["left", "open"]][v] = 0, self.answers[2][self.rows_of(v)].sum()
+        new_id = (np.cumsum(kept) - 1).astype(np.int32)
+        self.leaf_of = np.where(kept, new_id, new_id[above]).take(self.leaf_of)
+        self._cells = {new_id.item(v): cells for v, cells in self._cells.items() if kept[v]}
+        self.nodes, self.shares = self.nodes[kept], self.shares[kept]
+        for link in ("parent", "left"):
+            self.nodes[link] = new_id[self.nodes[link]]
+        return new_id[topmost].tolist()
+
+    def _split(self, v: int, best: int, left: int) -> None:
+        (cells, _), (sides, spare) = self._cells.pop(v), self._scratch
+        node, cell = self.nodes[v], cells[best]
+        node["column"] = column = int(cell["column"])
+        node["threshold"] = threshold = cell["threshold"]
+        rows, entries = self.rows_of(v), self._entries(v)
+        sizes = partition(rows, entries, *self.pool[1:], column, threshold, sides, spare)
+        nd.add_children(
+            self.nodes,
+            self.shares,
+            v,
+            left,
+            sizes,
+            self.rows,
+            self.answers,
+            self.leaf_of,
+            self._settings,
+        )
+        for child, share in enumerate(splits.share_out(cells, sides), left):
+            self._cells[child] = share, []
+
+    def _add_class(self, row: int) -> None:
+        """L grows. Scans that were put off must first be done with the L of their time."""
+        codes = self.answers[0]
+        code, codes[row] = codes[row], -1
+        self.scan_all()
+        codes[row] = code
+        self.shares = np.pad(self.shares, [(0, 0), (0, 0), (0, 1)])
+        for v in range(len(self.nodes)):
+            nd.measure(self.nodes, self.shares, v)
+
+    def _examine_more(self, leaf: int) -> None:
+        """The two other readings that look further than the paper's path and test."""
+        self.estimate()
+        how, examined = self._settings[0], [leaf]
+        while examined[-1]:
+            examined.append(int(self.nodes["parent"][examined[-1]]))
+        for v in range(len(self.nodes)) if self.settings.examine_all else examined:
+            nd.examine(self.nodes, self.shares, v, how)
+            node = self.nodes[v]
+            if self.settings.dirty_if_outscored and node["left"] and node["flag"] == CLEAN:
+                own = nd.own_score(self.nodes, v, self.shares.shape[2], how)
+                if (self.scored_cells(v)["score"] < own - nd.eq.TOLERANCE).any():
+                    node["flag"] = DIRTY
+            nd.tally(self.nodes, v)
+
+    @cached_property
+    def _scratch(self) -> tuple[np.ndarray, np.ndarray]:
+        """Room for partitions. It is kept, since fresh memory takes longer than the work."""
+        most = max(len(self.rows), len(self.pool.entries))
+        return new_sides(len(self.rows)), np.empty(most + 1, np.int64)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_scratch"}
+
+    def _entries(self, v: int) -> np.ndarray:
+        node = self.nodes[v]
+        return self.pool.entries[node["first"] : node["last"]]
+
+    def _answered_cells(self, v: int, entries: np.ndarray) -> np.ndarray:
+        most = min(int(self.nodes["n"][v]) * self.X.shape[1], len(entries))
+        return splits.answered_cells(entries, *self.pool[1:], *self.answers[:2], most)
+
+    def _row(self, row: int) -> tuple[np.ndarray, np.ndarray]:
+        """A row's columns and values."""
+        if isinstance(self.X, np.ndarray):
+            return self._all_columns, self.X[row]
+        stored = slice(self.X.indptr[row], self.X.indptr[row + 1])
+        return self.X.indices[stored], self.X.data[stored]
+
+
+def _padded(array: np.ndarray, rows: int) -> np.ndarray:
+    padded = np.zeros((len(array) + rows, *array.shape[1:]), array.dtype)
+    padded[: len(array)] = array
+    return padded

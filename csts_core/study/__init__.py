@@ -1,1 +1,0 @@
-"""Data sets, costs, simulation, comparison and statistics."""

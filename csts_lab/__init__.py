@@ -1,0 +1,29 @@
+"""What one does with cost-sensitive tree sampling: data sets, studies, labelling and figures."""
+
+from importlib import import_module
+from typing import Any
+
+from csts_core import __version__ as __version__
+
+# Imported on first use, so that the `csts` command need not wait for scikit-learn.
+_HOMES = {
+    "Dataset": "datasets.dataset",
+    "Desk": "labelling.desk",
+    "Session": "labelling.session",
+    "compare": "study.comparison",
+    "load_dataset": "datasets.named",
+    "read_speculative_corpus": "datasets.speculative",
+    "read_table": "tables.reader",
+    "simulate": "study.simulation",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,1 @@
+"""The figures of one notebook each, and the offline site."""

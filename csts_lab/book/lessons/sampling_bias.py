@@ -1,0 +1,237 @@
+"""Notebook 02: the trap of §3.1, on a line, and what it does to a cost model."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import binomtest
+from sklearn.tree import DecisionTreeRegressor
+
+from csts_core.sampler import Sampler
+from csts_core.strategies import make_sampler
+from csts_lab.book.lessons import Part, axis, figure, line, opening, points
+from csts_lab.datasets.named import load_dataset
+from csts_lab.datasets.seeds import random_stream
+from csts_lab.views import Panel, Stepper, picker, slider, theme
+
+LABELS = 100
+CHECKS = (10, 20, 30, 45, 60, 80, LABELS)
+TRAPPED_BELOW = (0.95 + 0.975) / 2
+ASKERS = ("uncertainty", "random", "csts")
+LEGENDS = {"csts_t0": "csts, answers alone", "csts": "csts, with labels filled in"}
+BLOCKS = [(0, 3, 0), (3.5, 3.9, 1), (4.8, 5, 0), (5, 5.2, 1), (7, 10, 1)]  # from, to, class
+BLOCK_NAMES = [
+    {"x": x, "y": 1, "yref": "paper", "yanchor": "bottom", "text": text, "showarrow": False}
+    for x, text in [(1.5, "block 1"), (3.7, "block 2"), (5, "block 3"), (8.5, "block 4")]
+]
+X_AXIS = axis("x", range=[-0.2, 10.2], showgrid=False, dtick=1)
+
+
+def fit_threshold(x: np.ndarray, positive: np.ndarray) -> float:
+    """The cut with the fewest errors, if all to its right is called positive."""
+    order = np.argsort(x)
+    errors = np.r_[0, np.cumsum(np.where(positive[order], 1, -1))]  # give or take a constant
+    tied = np.flatnonzero(errors == errors.min())
+    gap, edges = tied[len(tied) // 2], np.r_[0, x[order], 10]
+    return float(edges[gap] + edges[gap + 1]) / 2
+
+
+class UncertaintySampler(Sampler):
+    """Asks for the row nearest its threshold, once it has seen both classes."""
+
+    def choose(self, rows: np.ndarray) -> int:
+        answered, codes, _ = self.known()
+        if len(set(codes)) < 2:
+            return int(self.rng.choice(rows))
+        cut = fit_threshold(self.X[answered, 0], codes == 1)
+        return self.lowest(rows, abs(self.X[rows, 0] - cut))
+
+
+class Blocks:
+    """The four blocks of §3.1, and runs on them. `t` is for the labels that CSTS fills in."""
+
+    def __init__(self, t: float = 0.1, size: int = 4000) -> None:
+        self.t, data = t, load_dataset("four_blocks", "wide", size=size)
+        self.X, self.y, self.classes = data.table.to_numpy(), data.y, data.classes
+        self.x, self.positive = self.X[:, 0], self.y == "positive"
+        noise = random_stream(0, "seconds").normal(1, 0.05, size)
+        self.seconds = (2 + 10 * np.exp(-(((self.x - 4.5) / 2) ** 2))) * noise
+        self.run = cache(self._run)
+
+    def accuracy(self, threshold: float) -> float:
+        return float(np.mean((self.x > threshold) == self.positive))
+
+    def _run(self, name: str, seed: int, labels: int = LABELS, timed: bool = False) -> Any:
+        """A finished sampler. Rows cost 1 each, or with `timed` their `seconds`."""
+        if name == "uncertainty":
+            sampler: Sampler = UncertaintySampler(self.X, self.classes, random_state=seed)
+        else:
+            sampler = make_sampler(name, self.X, self.classes, random_state=seed)
+        for _ in range(labels):
+            for row in sampler.ask():
+                sampler.tell(row, self.y[row], self.seconds[row] if timed else 1)
+        return sampler
+
+    def threshold(self, sampler: Any, labels: int | None = None, t: float = 0.0) -> float:
+        """The learner's cut after so many answers, and with the labels that a tree adds at t."""
+        if t and hasattr(sampler, "replay"):
+            rows, given = sampler.replay(labels).training_set(t)
+            return fit_threshold(self.x[rows], given == "positive")
+        rows = sampler.known()[0][:labels]
+        return fit_threshold(self.x[rows], self.positive[rows])
+
+    def is_trapped(self, sampler: Any, labels: int | None = None, t: float = 0.0) -> bool:
+        return self.accuracy(self.threshold(sampler, labels, t)) < TRAPPED_BELOW
+
+    def first_trapped(self, seed: int) -> int:
+        """The first seed, counting from this one, that traps uncertainty sampling."""
+        while not self.is_trapped(self.run("uncertainty", seed)):
+            seed += 1
+        return seed
+
+    def trapped(self, repeats: int, seed: int) -> pd.DataFrame:
+        """The share of seeds that are trapped after so many labels, with its 95% interval."""
+        rows = []
+        for name in (*ASKERS, "csts_t0"):
+            runs = [self.run(name.removesuffix("_t0"), seed + i) for i in range(repeats)]
+            for labels in CHECKS:
+                count = sum(self.is_trapped(run, labels, self.t * (name == "csts")) for run in runs)
+                low, high = binomtest(count, repeats).proportion_ci(method="wilson")
+                rows.append((name, labels, count / repeats, low, high))
+        return pd.DataFrame(rows, columns=["strategy", "labels", "trapped", "low", "high"])
+
+    def cost_errors(self, rows: np.ndarray) -> tuple[float, float]:
+        """A cost model's mean error in seconds: by 4-fold cross-validation, and over the pool."""
+        held = [rows[fold::4] for fold in range(4)]
+        own = [self.guess(np.setdiff1d(rows, part))[part] - self.seconds[part] for part in held]
+        return abs(np.concatenate(own)).mean(), abs(self.guess(rows) - self.seconds).mean()
+
+    def guess(self, rows: np.ndarray) -> np.ndarray:
+        """Every row's cost, by a regression tree fitted on these."""
+        model = DecisionTreeRegressor(max_depth=5, random_state=0)
+        return model.fit(self.X[rows], self.seconds[rows]).predict(self.X)
+
+
+def _style(name: str) -> Part:
+    """With two classes, uncertainty sampling is the strategy `margin`, and looks like it."""
+    return theme.strategy_line("margin" if name == "uncertainty" else name)
+
+
+def _bands() -> list[Part]:
+    """The blocks, behind a figure whose x axis is theirs."""
+    tall = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
+    return [
+        tall
+        | {"x0": low, "x1": high, "line": {"width": 0}}
+        | {"fillcolor": theme.translucent(theme.class_colour(code), 0.18)}
+        for low, high, code in BLOCKS
+    ]
+
+
+def _by_class(blocks: Blocks, rows: np.ndarray, heights: np.ndarray, size: int) -> list[Part]:
+    traces = []
+    for code, label in enumerate(blocks.classes):
+        own = blocks.y[rows] == label
+        look = {"color": theme.class_colour(code), "symbol": theme.class_symbol(code)}
+        traces.append(points(blocks.x[rows][own], heights[own], label, size=size, **look))
+    return traces
+
+
+def threshold_panel(blocks: Blocks) -> Panel:
+    cuts = np.linspace(0, 10, 201)
+    curve = line(cuts, [blocks.accuracy(cut) for cut in cuts], "accuracy of each cut")
+    rows = np.arange(600)
+    heights = random_stream(0, "jitter").random(len(rows))
+    dots = [trace | {"yaxis": "y2"} for trace in _by_class(blocks, rows, heights, 4)]
+
+    def draw(threshold: float) -> list[Any]:
+        cut = {"type": "line", "x0": threshold, "x1": threshold, "yref": "paper", "y0": 0, "y1": 1}
+        y = axis("accuracy", range=[0.88, 0.985], domain=[0, 0.68], tickformat=".1%", dtick=0.025)
+        more = {
+            "yaxis2": {"domain": [0.74, 1], "visible": False},
+            "shapes": [*_bands(), cut | {"line": {"color": theme.INK, "dash": "dash"}}],
+            "annotations": BLOCK_NAMES,
+        }
+        return [
+            figure("", [*dots, curve], X_AXIS, y, 360, **more),
+            f"A cut at {threshold:.2f} is right on **{blocks.accuracy(threshold):.1%}**.",
+        ]
+
+    return Panel(draw, threshold=slider("cut", 5.0, 0.0, 10.0, 0.05, "right of it is positive"))
+
+
+def trap_panel(blocks: Blocks, seed: int) -> Panel:
+    def draw(name: str, seed: int, query: int) -> list[Any]:
+        sampler, steps = blocks.run(name, seed), np.arange(1, query + 1)
+        rows = sampler.known()[0][:query]
+        cuts = [blocks.threshold(sampler, step) for step in steps.tolist()]
+        path = line(cuts, steps, "cut that fits the answers")
+        y = axis("query (the first is on top)", range=[LABELS + 2, -2])
+        data = [path, *_by_class(blocks, rows, steps, 7)]
+        second, third = np.histogram(blocks.x[rows], [3.4, 4.5, 6])[0]
+        return [
+            figure("", data, X_AXIS, y, 400, shapes=_bands(), annotations=BLOCK_NAMES),
+            f"So far {second} of {query} queries went to block 2, and {third} to block 3. "
+            f"The cut is at {cuts[-1]:.2f}: **{blocks.accuracy(cuts[-1]):.1%}** "
+            "accurate.",
+        ]
+
+    return Panel(
+        draw,
+        name=picker("strategy", ASKERS[0], ASKERS, "who asks"),
+        seed=slider("seed", seed, 0, 20, 1, "other random draws"),
+        query=Stepper("query", 5, 1, LABELS, "play the run, or step through it", interval=200),
+    )
+
+
+def trapped_figure(trapped: pd.DataFrame, names: list[str]) -> Part:
+    data: list[Part] = []
+    for name in names:
+        rows, style = trapped[trapped["strategy"] == name], _style(name)
+        x = rows["labels"].to_numpy()
+        band = line(np.r_[x, x[::-1]], np.r_[rows["high"], rows["low"][::-1]], "", theme.CLEAR)
+        fill = {"fill": "toself", "fillcolor": theme.translucent(style["color"], 0.12)}
+        data.insert(0, band | fill | {"hoverinfo": "skip"})
+        data.append(line(x, rows["trapped"].to_numpy(), LEGENDS.get(name, name)) | {"line": style})
+    y = axis("share of seeds trapped", tickformat=".0%", rangemode="tozero")
+    return figure("Do more labels help? (95% intervals)", data, axis("labels bought"), y)
+
+
+def cost_panel(blocks: Blocks, seed: int) -> Panel:
+    order = np.argsort(blocks.x)[::4]
+    faint = theme.translucent(theme.MUTED, 0.5)
+    truth = points(blocks.x[order], blocks.seconds[order], "true cost", color=faint, size=3)
+
+    def draw(name: str, seed: int, labels: int) -> list[Any]:
+        rows = blocks.run(name, seed, timed=True).known()[0][:labels]
+        own, pool = blocks.cost_errors(rows)
+        colour = theme.QUANTITIES["cost"]
+        guess = line(blocks.x[order], blocks.guess(rows)[order], "the cost model", colour)
+        guess["line"]["shape"] = "hvh"  # a tree's steps, also across the gaps between blocks
+        paid = points(blocks.x[rows], blocks.seconds[rows], "paid for", color=theme.INK, size=6)
+        y = axis("cost (seconds)", range=[0, 14.5])
+        return [
+            figure(f"A cost model fitted on what {name} bought", [truth, guess, paid], X_AXIS, y),
+            f"Cross-validation on these {labels} rows says that the model is off by "
+            f"**{own:.1f} s** on average. Over the whole pool it is off by **{pool:.1f} s**.",
+        ]
+
+    return Panel(
+        draw,
+        name=picker("bought by", ASKERS[0], ASKERS, "who chose the rows"),
+        labels=slider(
+            "labels", opening(10, LABELS), 4, LABELS, 1, "how many costs the model has seen"
+        ),
+        seed=slider("seed", seed, 0, 20, 1, "other random draws"),
+    )
+
+
+def cost_errors(blocks: Blocks, repeats: int, seed: int) -> pd.DataFrame:
+    """Both errors of the cost model, for each strategy and seed."""
+    rows = [
+        (name, run, *blocks.cost_errors(blocks.run(name, run, timed=True).known()[0]))
+        for name in ASKERS
+        for run in range(seed, seed + repeats)
+    ]
+    return pd.DataFrame(rows, columns=["strategy", "seed", "cross_validated", "whole_pool"])

@@ -1,0 +1,94 @@
+"""Notebook 05: the paper's clusters A and B, and the moment when attention moves (§3.3.1)."""
+
+import numpy as np
+import pandas as pd
+
+from csts_core.equations import gini, leaf_weight
+from csts_core.tree_sampler import TreeSampler
+from csts_lab.book.lessons import axis, figure, level, line
+from csts_lab.book.lessons.runs import now, retitled, stepper
+from csts_lab.datasets.named import load_dataset
+from csts_lab.study.simulation import simulate
+from csts_lab.views import Panel, theme
+from csts_lab.views.page import Item
+from csts_lab.views.plane import Plane
+from csts_lab.views.tree import TreeView
+
+SIZE = 400
+WINDOW = 20  # queries over which the share that went to B is counted
+G_A, G_B = gini([0.05, 0.95]), gini([0.5, 0.5])
+
+
+def on_paper() -> np.ndarray:
+    """B's chance at each query, were A and B two fixed leaves of known impurity."""
+    a = b = SIZE / 2
+    chances = []
+    for _ in range(SIZE):
+        weight_a, weight_b = leaf_weight(G_A, a, 1), leaf_weight(G_B, b, 1)
+        chances.append(chance := weight_b / (weight_a + weight_b))
+        a, b = a - (1 - chance), b - chance
+    return np.array(chances)
+
+
+class Clusters:
+    """Runs that label the whole pool, in which every row costs 1."""
+
+    def __init__(self, repeats: int, seed: int) -> None:
+        self.pool = load_dataset("two_clusters", "wide", seed, size=SIZE).with_costs(np.ones(SIZE))
+        self.in_b = self.pool.table["x1"].to_numpy() > 1.25
+        self.runs = [
+            TreeSampler(self.pool.X, self.pool.classes, random_state=seed + repeat)
+            for repeat in range(repeats)
+        ]
+        rows = [simulate(run, self.pool.y, self.pool.costs, 1)["row"] for run in self.runs]
+        self.asked_b = self.in_b[np.array(rows)]  # by run and query
+        self.attention = pd.DataFrame(
+            {
+                "query": np.arange(WINDOW // 2, SIZE, WINDOW),
+                "share_in_b": self.asked_b.mean(axis=0).reshape(-1, WINDOW).mean(axis=1),
+            }
+        )
+
+    def moment(self) -> int:
+        """The query at which B's share of the queries, past its peak, falls to a half."""
+        queries, shares = self.attention.to_numpy()[self.attention["share_in_b"].argmax() :].T
+        after = np.argmax(shares < 0.5)
+        return round(np.interp(0.5, shares[[after, after - 1]], queries[[after, after - 1]]))
+
+    def leaves_in_b(self, query: int) -> float:
+        """How many leaves hold rows of B, on average."""
+        rows = self.pool.X[self.in_b]
+        return float(np.mean([len(set(run.replay(query).apply(rows))) for run in self.runs]))
+
+    def panel(self) -> Panel:
+        plane, paper, moment = Plane(self.pool), on_paper(), self.moment()
+        plane.ranges[1][1] = 1.14  # room for the clusters' names
+        queries, shares = self.attention.to_numpy().T
+        real = line(queries, shares, f"real runs (mean of {len(self.runs)})")
+        curves = [
+            line(np.arange(SIZE), paper.round(4), "on paper", dash="dot"),
+            real | {"line": theme.strategy_line("csts")},
+        ]
+        arrow = {"ax": -45, "ay": 45, "arrowcolor": theme.INK, "arrowwidth": 1, "standoff": 3}
+        moves = arrow | {"x": moment, "y": 0.5, "text": "attention moves"}
+        names = [
+            {"x": x, "y": 1.07, "text": f"<b>{name}</b>", "showarrow": False, "font": {"size": 15}}
+            for x, name in [(0.5, "A"), (2, "B")]
+        ]
+        x = axis("queries answered", range=[0, SIZE])
+        y = axis("share of queries that go to B", range=[0, 1], tickformat=".0%")
+
+        def draw(query: int) -> list[Item]:
+            sampler = self.runs[0].replay(query)
+            partition = TreeView(sampler, plane).partition("probability", height=350)
+            partition["layout"]["annotations"] = names
+            in_b = int(self.asked_b[0, :query].sum())
+            more = {"shapes": [level(0.5), now(query)], "annotations": [moves]}
+            return [
+                (retitled(partition, "One run"), figure("Attention", curves, x, y, 350, **more)),
+                f"This run has asked **{query - in_b}** of A's {SIZE // 2} rows, and **{in_b}** of "
+                f"B's. Its next query goes to B with a chance of "
+                f"**{sampler.row_probabilities()[self.in_b].sum():.0%}**.",
+            ]
+
+        return Panel(draw, query=stepper(SIZE // 4, SIZE - 1))

@@ -1,0 +1,212 @@
+"""Notebook 01: the same strategies, judged by the label and by the cost."""
+
+from functools import cache
+from typing import Any
+
+import ipywidgets as widgets
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from csts_core.sampler import Sampler
+from csts_core.strategies import make_sampler
+from csts_core.strategies.logistic import Logistic
+from csts_lab.book.lessons import LEGEND, Part, axis, figure, opening, plus_minus, points
+from csts_lab.book.lessons.runs import over_splits
+from csts_lab.datasets.costs import boundary_distances
+from csts_lab.datasets.dataset import Dataset
+from csts_lab.datasets.seeds import random_stream
+from csts_lab.study.scoring import Scorer
+from csts_lab.study.simulation import allowance
+from csts_lab.views import Panel, learning_curves, picker, theme
+from csts_lab.views.linked import heading
+
+SPREADS = (1, 8, 64)  # the dearest row's cost over the cheapest's
+RACERS = ("random", "margin", "roi", "csts")
+PATTERNS = ("long rows", "random rows", "hard rows")  # which ones are dear
+NAMES = {"roi_true_costs": "roi, told all costs (upper bound)"}
+STEPS = np.arange(1, 5) / 4  # the shares of the budget at which a run is scored
+
+
+def documents(seed: int = 0) -> Dataset:
+    """1,000 made-up rows. The sign of the sum of five features, with some noise, is the label."""
+    rng = random_stream(seed, "documents")
+    table = pd.DataFrame(rng.standard_normal((1000, 5))).add_prefix("topic ")
+    positive = table.sum(axis=1) + rng.normal(0, 0.3, len(table)) > 0
+    labels = np.where(positive, "positive", "negative")
+    return Dataset(table, labels, np.ones(len(table)), name="documents")
+
+
+def with_cost_spread(
+    data: Dataset, spread: float, dear: str = "long rows", seed: int = 0
+) -> Dataset:
+    """The data with one more feature, a made-up `length`, and costs whose mean is 1."""
+    length, luck = random_stream(seed, "length").random((2, len(data)))
+    if dear == "hard rows":
+        dearness = rankdata(-boundary_distances(data.X, data.y)) / len(data)
+    else:
+        dearness = {"long rows": length, "random rows": luck}[dear]
+    costs = float(spread) ** dearness
+    table = data.table.assign(length=length)
+    return Dataset(table, data.y, costs / costs.mean(), name=data.name, text=data.text)
+
+
+def _run(name: str, pool: Dataset, budget: float, labels: int, seed: int) -> Sampler:
+    """Answer queries until the budget is spent and there are so many labels, too."""
+    options: dict[str, Any] = {} if name in ("random", "csts") else {"estimator": Logistic(1.0)}
+    if name == "roi_true_costs":
+        name, options["true_costs"] = "roi", pool.costs
+    sampler = make_sampler(name, pool.X, pool.classes, random_state=seed, **options)
+    limit = allowance(pool.costs, budget)
+    for told in range(len(pool)):
+        if told >= labels and sampler.spent > limit:
+            break
+        (row,) = sampler.ask()
+        sampler.tell(row, pool.y[row], pool.costs[row])
+    return sampler
+
+
+class Race:
+    """Strategies on the same pools. `curves` has each run scored per label and per cost.
+
+    Each repeat has new `documents`, or another split of any other data set.
+    """
+
+    def __init__(self, data: Dataset, budget: float, repeats: int, seed: int) -> None:
+        self.data, self.budget, self.repeats, self.seed = data, budget, repeats, seed
+        self.fresh = data.name == "documents"
+        self.labels = max(1, int(allowance(np.ones(len(data.split(seed)[0])), budget)))
+        self.bought: dict[tuple[str, str], np.ndarray] = {}  # in the first repeat
+        widest = SPREADS[-1]
+        heats = [self._heat(spread, PATTERNS[0], RACERS) for spread in SPREADS[:-1]]
+        heats += [self._heat(widest, dear, (*RACERS, "roi_true_costs")) for dear in PATTERNS]
+        self.curves = pd.concat(heats, ignore_index=True)
+
+    def _heat(self, spread: int, dear: str, names: tuple[str, ...]) -> pd.DataFrame:
+        data, rows = with_cost_spread(self.data, spread, dear, self.seed), []
+        counts = np.maximum(STEPS * self.labels, 1).astype(int)
+        for repeat in range(self.repeats):
+            if repeat and self.fresh:
+                data = with_cost_spread(
+                    documents(self.seed + repeat), spread, dear, self.seed + repeat
+                )
+            pool, test = data.split(self.seed + repeat)
+            scorer = Scorer(pool, test, Logistic(1.0))
+            for name in names:
+                sampler = _run(name, pool, self.budget, self.labels, self.seed + repeat)
+                answers = sampler.answers
+                after_counts = answers["spent"].to_numpy()[counts - 1] / pool.costs.sum()
+                scorings = {"label": after_counts} if dear == PATTERNS[0] else {}
+                for per, budgets in (scorings | {"cost": STEPS * self.budget}).items():
+                    curve = scorer.curve(sampler, budgets, t=0.0)
+                    scores = zip(STEPS, curve["labelled"], curve["accuracy"], strict=True)
+                    rows += [(spread, dear, per, name, repeat, *score) for score in scores]
+                if repeat == 0 and spread == SPREADS[-1]:
+                    self.bought[dear, name] = pool.rows[answers["row"][: rows[-1][-2]]]
+        keys = ["spread", "dear", "per", "strategy", "repeat"]
+        return pd.DataFrame(rows, columns=[*keys, "step", "labelled", "accuracy"])
+
+    def of(self, per: str, spread: int = SPREADS[-1], dear: str = PATTERNS[0]) -> pd.DataFrame:
+        wanted = self.curves[["per", "spread", "dear"]] == [per, spread, dear]
+        return self.curves[wanted.all(axis=1)]
+
+    def final(self, per: str, *where: Any, value: str = "accuracy", **which: Any) -> pd.DataFrame:
+        """Where each run ends: a row for each repeat, and a column for each strategy."""
+        ends = self.of(per, *where, **which).query("step == 1")
+        return ends.pivot(index="repeat", columns="strategy", values=value)
+
+    def gain(self, one: str, other: str, per: str = "cost", **which: Any) -> str:
+        """By how many points of accuracy one strategy beats another, paired by repeat."""
+        final = self.final(per, **which)
+        gains = final[one] - final[other]
+        return plus_minus(100 * gains) if self.fresh else over_splits(gains)
+
+    def ranking(self, per: str, spread: int) -> pd.Series:
+        return self.final(per, spread)[list(RACERS)].mean().sort_values(ascending=False)
+
+    def summary(self) -> pd.DataFrame:
+        ends = self.curves.query("step == 1").groupby(["spread", "dear", "per", "strategy"])
+        return ends[["labelled", "accuracy"]].mean().reset_index()
+
+    def figure(self, curves: pd.DataFrame, per: str, height: int = 360) -> Part:
+        """The mean curves, on an accuracy axis that stays put as the controls move."""
+        keys = ["spread", "dear", "per", "strategy", "step"]
+        means = self.curves.groupby(keys)["accuracy"].mean()
+        span = [means.min() - 0.07, min(1, means.max() + 0.04)]
+        curves = curves.assign(budget=curves["step"] * self.budget)
+        title, x = "Per label", "labelled"
+        if per == "cost":
+            title, x = "Per unit of cost", "budget"
+        drawn = learning_curves(curves, x, names=NAMES, title=heading(title), height=height)
+        drawn["layout"]["yaxis"]["range"] = span
+        drawn["layout"]["legend"] = LEGEND
+        return drawn
+
+
+def ranking_panel(race: Race) -> Panel:
+    @cache
+    def draw(spread: int) -> list[Any]:
+        figures, tables = [], []
+        for per in ("label", "cost"):
+            curves = race.of(per, spread)
+            figures.append(race.figure(curves[curves["strategy"].isin(RACERS)], per))
+            ranking = race.ranking(per, spread)
+            bought = race.final(per, spread, value="labelled")
+            gains = [race.gain(name, "random", per, spread=spread) for name in ranking.index]
+            table = {
+                f"ranked per {per}": ranking.index,
+                "labels": bought.mean()[ranking.index].round().astype(int).to_numpy(),
+                "accuracy": [f"{value:.1%}" for value in ranking],
+                "points over random": np.where(ranking.index == "random", "", gains),
+            }
+            tables.append(pd.DataFrame(table))
+        return [tuple([*column] for column in zip(figures, tables, strict=True))]
+
+    for each in SPREADS:
+        draw(each)  # now, so that the slider need not wait
+    spread = widgets.SelectionSlider(
+        options=[(f"{spread}×", spread) for spread in SPREADS],
+        value=opening(SPREADS[0], SPREADS[-1]),
+        description="spread",
+        tooltip="the dearest row's cost over the cheapest's",
+    )
+    return Panel(draw, spread=spread)
+
+
+def knowledge_panel(race: Race) -> Panel:
+    pools = {dear: with_cost_spread(race.data, SPREADS[-1], dear, race.seed) for dear in PATTERNS}
+
+    @cache
+    def draw(dear: str) -> list[Any]:
+        data, bought = pools[dear], race.bought[dear, "roi"]
+        length, colour = data.table["length"].to_numpy(), theme.strategy_line("roi")["color"]
+        faint = theme.translucent(theme.MUTED, 0.45)
+        dots = [
+            points(length[:2000], data.costs[:2000], "every row", color=faint, size=4),
+            points(length[bought], data.costs[bought], "bought by roi", color=colour, size=7),
+        ]
+        x, y = axis("length (a feature, 0 to 1)"), axis("cost (1 = the average row)")
+        curves = race.of("cost", dear=dear)
+        curves = curves[curves["strategy"].isin(["margin", "roi", "roi_true_costs"])]
+        bought_by = race.final("cost", dear=dear, value="labelled").mean()
+        return [
+            (
+                figure("Can the cost be guessed?", dots, x, y, 380),
+                race.figure(curves, "cost", 380),
+            ),
+            f"Guessing costs, roi buys **{bought_by['roi']:.0f}** labels, and its lead over "
+            f"margin is {race.gain('roi', 'margin', dear=dear)} points. Told all costs, it buys "
+            f"**{bought_by['roi_true_costs']:.0f}**, and its lead is "
+            f"{race.gain('roi_true_costs', 'margin', dear=dear)}.",
+        ]
+
+    return Panel(draw, dear=picker("dear", PATTERNS[0], PATTERNS, "which rows cost the most"))
+
+
+def csts_against_rivals(race: Race) -> pd.DataFrame:
+    """CSTS's lead over each rival, in points of accuracy, at the widest spread."""
+    leads = {
+        f"csts minus {rival}": [race.gain("csts", rival, dear=dear) for dear in PATTERNS]
+        for rival in RACERS[:-1]
+    }
+    return pd.DataFrame({"what is dear": PATTERNS, **leads})

@@ -1,0 +1,188 @@
+"""The panels of notebooks 07 and 08: results to pick among."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+import ipywidgets as widgets
+import pandas as pd
+
+from csts_lab.book.replication import case_title, figures, marked, tables
+from csts_lab.study import statistics
+from csts_lab.study.replication.results import ALL_SEVEN, PAPER_FIVE, REPLICATED, Results
+from csts_lab.study.statistics import CASE, Interval
+from csts_lab.views import Panel, picker, slider, theme
+from csts_lab.views.page import Item
+
+GROUPS = {
+    "the paper's five": PAPER_FIVE,
+    "all seven": ALL_SEVEN,
+    "assigned labels or none": ("csts", "csts_t0", "random", "cshs", "cshs_propagated"),
+    "ROI with true costs": ("random", "roi", "roi_true_costs"),
+}
+METRICS = {"accuracy": "accuracy", "balanced accuracy": "balanced_accuracy"}
+
+
+def only(rows: pd.DataFrame, **values: Any) -> pd.DataFrame:
+    """The rows that have these values; a tuple stands for any of its own."""
+    for column, value in values.items():
+        rows = rows[rows[column].isin(value if isinstance(value, tuple) else [value])]
+    return rows
+
+
+def case_pickers(curves: pd.DataFrame) -> dict[str, widgets.Dropdown]:
+    """A picker of data sets, and one of the costs that the picked set has."""
+    costs = {
+        name: tuple(rows.unique()) for name, rows in curves.groupby("dataset", sort=False).cost
+    }
+    first = next(iter(costs))
+    dataset = picker("data set", first, list(costs), "what is being labelled")
+    cost = picker("cost", costs[first][0], costs[first], "what a label costs")
+
+    def follow(change: Any) -> None:
+        if (options := costs[change.new]) != cost.options:
+            kept = cost.value if cost.value in options else options[0]
+            cost.options = options
+            cost.value = kept
+
+    dataset.observe(follow, "value")
+    return {"dataset": dataset, "cost": cost}
+
+
+def _cost_picker(curves: pd.DataFrame) -> widgets.Dropdown:
+    costs = list(curves["cost"].unique())
+    return picker("cost", costs[0], costs, "what a label costs")
+
+
+def _group_picker(curves: pd.DataFrame, start: str = "the paper's five") -> widgets.Dropdown:
+    names = tuple(curves["strategy"].unique())
+    groups = {label: group for label, group in GROUPS.items() if set(group) <= set(names)}
+    if not set(REPLICATED) <= set(names):  # the reader chose them, so show them all at first
+        groups, start = {"everything": names} | groups, "everything"
+    for name in names:
+        if name not in REPLICATED and set(ALL_SEVEN) <= set(names):
+            groups[f"the seven and {marked(name)}"] = (*ALL_SEVEN, name)
+    groups["everything"] = names
+    # Labels as values, since a picker cannot tell two equal groups apart.
+    choices = {label: (label, group) for label, group in groups.items()}
+    return picker("strategies", choices[start], choices, "which ones to show")
+
+
+def _baseline_picker(curves: pd.DataFrame) -> widgets.Dropdown:
+    names = list(curves["strategy"].unique())
+    start = "random" if "random" in names else names[-1]
+    return picker("against", start, {marked(n): n for n in names}, "gains are over this strategy")
+
+
+def gains_over(
+    curves: pd.DataFrame, names: Iterable[str], baseline: str, metric: str = "accuracy"
+) -> dict[str, Interval]:
+    """The paired gain of each of these strategies that was run on the baseline's splits."""
+    names = [name for name in names if name != baseline]
+    area = statistics.areas(only(curves, strategy=(*names, baseline)), metric).unstack("strategy")
+    if baseline not in area:
+        return {}
+    gains = {name: (100 * (area[name] - area[baseline])).dropna() for name in names if name in area}
+    return {n: statistics.pooled(g.round(statistics.DIGITS)) for n, g in gains.items() if len(g)}
+
+
+def _gains_figure(gains: dict[str, Interval], baseline: str) -> Item:
+    if not gains:
+        return figures.notice("A gain needs two strategies.")
+    return figures.gain_intervals(f"Gain over {marked(baseline)}", gains)
+
+
+def _in_words(gains: dict[str, Interval], baseline: str) -> str:
+    """Which of the gains hold, by the fixed rule."""
+    parts = []
+    for verdict in (statistics.HOLDS, statistics.FAILS, statistics.UNCLEAR):
+        if names := [marked(name) for name, gain in gains.items() if gain.verdict == verdict]:
+            parts.append(f"**{verdict}** for {', '.join(names)}")
+    return f"A gain over {marked(baseline)}: {'; '.join(parts)}." if parts else ""
+
+
+def curves_panel(results: Results) -> Panel:
+    """One data set and cost: the curves, the paired gains, and how many labels were bought."""
+    cases = dict(list(results.curves.groupby(CASE, sort=False)))
+
+    def draw(dataset: str, cost: str, group: Any, baseline: str, metric: str) -> list[Item]:
+        rows, names = cases[dataset, cost], group[1]
+        shown, gains = only(rows, strategy=names), gains_over(rows, names, baseline, metric)
+        references = only(results.references, dataset=dataset, cost=cost)
+        return [
+            figures.accuracy_curves(case_title(dataset, cost), shown, references, metric),
+            (_gains_figure(gains, baseline), figures.labels_bought(shown)),
+            _in_words(gains, baseline),
+        ]
+
+    return Panel(
+        draw,
+        **case_pickers(results.curves),
+        group=_group_picker(results.curves),
+        baseline=_baseline_picker(results.curves),
+        metric=picker("score", "accuracy", METRICS, "balanced: every class counts the same"),
+    )
+
+
+def ranks_panel(results: Results) -> Panel:
+    """All the sets of one cost: the paper's table, and the tests that are asked for today."""
+
+    @cache
+    def draw(cost: str, group: Any, baseline: str) -> list[Item]:
+        rows = only(results.curves, cost=cost)
+        shown, gains = only(rows, strategy=group[1]), gains_over(rows, group[1], baseline)
+        table, test, words = tables.complete_areas(shown), None, ""
+        if min(table.shape) > 1:
+            test = statistics.friedman(table)
+            differ = "do not all rank alike" if test.p < 0.05 else "may all rank alike"
+            words = f"Friedman's test on {len(table)} sets: p = {test.p:.2g}, so they {differ}. "
+        return [
+            (figures.critical_difference(test), _gains_figure(gains, baseline)),
+            words + _in_words(gains, baseline),
+            tables.areas_and_ranks(shown),
+        ]
+
+    curves = results.curves
+    controls = {"group": _group_picker(curves), "baseline": _baseline_picker(curves)}
+    return Panel(draw, cost=_cost_picker(curves), **controls)
+
+
+def stages_panel(results: Results) -> Panel:
+    """All the sets of one cost, budget by budget."""
+
+    @cache
+    def draw(cost: str, group: Any) -> list[Item]:
+        rows = only(results.curves, cost=cost, strategy=group[1])
+        first, *rivals = rows["strategy"].unique()
+        if not rivals:
+            return [figures.notice("A lead needs two strategies."), ""]
+        strategy = "csts" if "csts" in rivals else first
+        return [figures.lead_curves(rows, strategy), tables.win_tie_lose(rows, strategy)]
+
+    return Panel(draw, cost=_cost_picker(results.curves), group=_group_picker(results.curves))
+
+
+def spend_panel(results: Results, shortfall: float, by_cost: bool = True) -> Panel:
+    """The budget that each strategy needs to come near the whole pool's accuracy."""
+    keys = [*CASE, "strategy", "budget"]
+    means = results.curves.groupby(keys, sort=False)["accuracy"].mean().reset_index()
+    most = means["budget"].max()
+
+    def draw(shortfall: float, group: Any, cost: str | None = None) -> list[Item]:
+        rows = only(means if cost is None else only(means, cost=cost), strategy=group[1])
+        table = tables.spend_table(results._replace(curves=rows), shortfall)
+        table.index = [f"{name}: {target:.1%}" for name, _, target in table.index]
+        table = table.rename(columns=marked)
+        words = table.map(lambda budget: "–" if pd.isna(budget) else f"{budget:.0%}")
+        colours = {"colorscale": theme.scale("cost", 0.65, 0.03), "zmin": 0, "zmax": most}
+        return [
+            figures.tiles(
+                "Budget needed to reach this accuracy", table.fillna(most), words, **colours
+            ),
+            f"Less is better, and has more colour. A dash: not reached by {most:.0%}.",
+        ]
+
+    controls = {"cost": _cost_picker(means)} if by_cost else {}
+    controls["group"] = _group_picker(means, "all seven")
+    help = "points below the whole pool's accuracy"
+    return Panel(draw, **controls, shortfall=slider("shortfall", shortfall, 0, 15, 0.5, help))

@@ -1,0 +1,172 @@
+"""The panels of notebook 09: CSTS against itself at other settings."""
+
+from dataclasses import asdict, replace
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from csts_core.strategies.logistic import Logistic
+from csts_core.tree_sampler import TreeSampler
+from csts_lab.book.lessons import Part
+from csts_lab.book.replication import case_title, figures, marked
+from csts_lab.book.replication.panels import METRICS, case_pickers, gains_over, only
+from csts_lab.datasets.dataset import Dataset
+from csts_lab.study import statistics
+from csts_lab.study.replication.findings import EARLY, LATE, NEAR_20, WHOLE, Stage
+from csts_lab.study.replication.results import Results
+from csts_lab.study.replication.sensitivity import DEFAULT_READING, SYMBOLS, Variant
+from csts_lab.study.scoring import Scorer, reference_accuracies
+from csts_lab.study.simulation import simulate
+from csts_lab.views import Panel, picker, standard, theme
+from csts_lab.views.page import Item
+
+PARAMETERS = {symbol: field for field, symbol in SYMBOLS.items()} | {"t": "t"}
+STAGES = {"whole run": WHOLE, "1–10%": EARLY, "15–25%": NEAR_20, "26–30%": LATE}
+DASHES = ("dash", "dot", "dashdot", "longdash")
+LIVE_SPLITS, LIVE_BUDGETS = 5, np.arange(3, 31, 3) / 100
+
+
+def _lines(base: str, others: list[str]) -> dict[str, Part]:
+    """The setting to compare with looks like CSTS everywhere; the others differ by dash too."""
+    lines = {
+        name: {"color": theme.class_colour([0, 1, 2, 7, 4, 5][i % 6]), "dash": DASHES[i % 4]}
+        for i, name in enumerate(others)
+    }
+    return lines | {base: theme.strategy_line("csts")}
+
+
+def _against(
+    base: str, others: list[str], rows: pd.DataFrame, references: pd.DataFrame, metric: str
+) -> list[Item]:
+    """The curves of one case, and each of `others` minus `base`."""
+    title, lines = case_title(*rows[statistics.CASE].iloc[0]), _lines(base, others)
+    gains = gains_over(rows, others, base, metric)
+    words = "; ".join(f"{marked(name)}: **{gain.sameness}**" for name, gain in gains.items())
+    return [
+        figures.accuracy_curves(title, rows, references, metric, lines),
+        figures.gain_intervals(f"Change from {base}", gains, lines, tolerance=True),
+        words and f"Within ±1 point of {base}? {words}.",
+    ]
+
+
+def _around(rows: pd.DataFrame, centre: Variant, *free: str) -> pd.DataFrame:
+    return only(rows, **{k: value for k, value in asdict(centre).items() if k not in free})
+
+
+def parameter_panel(grid: Results, rivals: pd.DataFrame, centre: Variant) -> Panel:
+    """The paper's Figure 5: one parameter moves, and the others stay at `centre`."""
+
+    def draw(dataset: str, cost: str, field: str, metric: str) -> list[Item]:
+        def name(value: Any) -> str:
+            return value if field == "t" else f"{SYMBOLS[field]} = {value:g}"
+
+        case, base = {"dataset": dataset, "cost": cost}, name(getattr(centre, field))
+        rows = _around(only(grid.curves, **case), centre, field).sort_values(field, kind="stable")
+        rows = rows.assign(strategy=rows[field].map(name))
+        others = [each for each in rows["strategy"].unique() if each != base]
+        rows = pd.concat([rows, only(rivals, **case)])
+        return _against(base, others, rows, only(grid.references, **case), metric)
+
+    return Panel(
+        draw,
+        **case_pickers(grid.curves),
+        field=picker("parameter", "alpha", PARAMETERS, "the one that moves"),
+        metric=picker("score", "accuracy", METRICS, "balanced: every class counts the same"),
+    )
+
+
+def plane_panel(grid: Results, centre: Variant) -> Panel:
+    """α against γ, as the change from `centre`."""
+    rows = _around(grid.curves, centre, "alpha", "gamma")
+    pairs = rows.drop_duplicates("strategy").set_index("strategy")[["alpha", "gamma"]]
+
+    @cache
+    def draw(dataset: str, cost: str, stage: Stage) -> list[Item]:
+        part = only(rows[rows["budget"].between(*stage)], dataset=dataset, cost=cost)
+        gains = gains_over(part, pairs.index, str(centre))
+        cells = pairs.assign(change=0.0, words="the centre")
+        for name, (mean, _, high) in gains.items():
+            half = f" ± {high - mean:.1f}" if np.isfinite(high) else ""
+            cells.loc[name, ["change", "words"]] = mean, f"{mean:+z.1f}{half}".replace("-", "−")
+        table = cells.pivot(index="alpha", columns="gamma")
+        table = table.rename(index="α = {:g}".format).rename(columns="γ = {:g}".format, level=1)
+        shades = [
+            theme.translucent(c, o)
+            for c, o in [
+                (theme.class_colour(1), 0.7),
+                (theme.MUTED, 0.05),
+                (theme.class_colour(0), 0.7),
+            ]
+        ]
+        colours = {"colorscale": list(zip((0, 0.5, 1), shades, strict=True)), "zmin": -3, "zmax": 3}
+        sure = sum(gain.low > 0 or gain.high < 0 for gain in gains.values())
+        return [
+            figures.tiles(
+                "Change from the centre, in points", table["change"], table["words"], **colours
+            ),
+            f"The 95% interval excludes zero for **{sure} of {len(gains)}** pairs. "
+            "If α and γ made no difference, chance alone could do that to one in twenty.",
+        ]
+
+    stages = {label: s for label, s in STAGES.items() if s[0] <= rows["budget"].max()}
+    stage = picker("stage", WHOLE, stages, "the budgets that are averaged")
+    return Panel(draw, **case_pickers(rows), stage=stage)
+
+
+def readings_panel(trial: Results, usual: pd.DataFrame) -> Panel:
+    """Each other reading of the paper beside ours, whose rows are `usual`."""
+    others = list(trial.curves["reading"].unique())
+    named = trial.curves.assign(strategy=trial.curves["reading"])
+    rows = pd.concat([usual.assign(strategy=DEFAULT_READING), named])
+
+    def draw(dataset: str, cost: str) -> list[Item]:
+        case = {"dataset": dataset, "cost": cost}
+        references = only(trial.references, **case)
+        return _against(DEFAULT_READING, others, only(rows, **case), references, "accuracy")
+
+    return Panel(draw, **case_pickers(named))
+
+
+def live_panel(data: Dataset, centre: Variant, t: float, seed: int) -> Panel:
+    """CSTS run afresh at the sliders' values, with an untuned learner so that it keeps up."""
+    splits = [data.split(seed + repeat) for repeat in range(LIVE_SPLITS)]
+    references = pd.DataFrame([reference_accuracies(*split, Logistic(1.0)) for split in splits])
+
+    @lru_cache(8)
+    def run(variant: Variant) -> list[TreeSampler]:
+        samplers = [variant(pool.X, pool.classes, seed + i) for i, (pool, _) in enumerate(splits)]
+        for sampler, (pool, _) in zip(samplers, splits, strict=True):
+            simulate(sampler, pool.y, pool.costs, LIVE_BUDGETS[-1])
+        return samplers
+
+    @lru_cache(256)
+    def curves(variant: Variant, t: float) -> pd.DataFrame:
+        parts = [
+            Scorer(*splits[i], Logistic(1.0)).curve(sampler, LIVE_BUDGETS, t).assign(repeat=i)
+            for i, sampler in enumerate(run(variant))
+        ]
+        return pd.concat(parts).assign(dataset=data.name, cost=data.cost_name)
+
+    start = curves(centre, t).assign(strategy="at the start")
+
+    def draw(t: float, **values: Any) -> list[Item]:
+        variant = replace(centre, **values)
+        rows = pd.concat([start, curves(variant, t).assign(strategy="your setting")])
+        change = statistics.paired_difference(rows, "your setting", "at the start")
+        leaves = np.mean([len(sampler.leaves()) for sampler in run(variant)])
+        assigned = np.mean([len(sampler.assigned(t)[0]) for sampler in run(variant)])
+        title, lines = (
+            case_title(data.name, data.cost_name),
+            _lines("at the start", ["your setting"]),
+        )
+        return [
+            figures.accuracy_curves(title, rows, references, lines=lines),
+            f"Your setting changes the area by **{change}** points, over {LIVE_SPLITS} splits. "
+            f"At the end the tree has **{leaves:.1f}** leaves on average, and assigns "
+            f"**{assigned:.0f}** labels.",
+        ]
+
+    values = {field: getattr(centre, field) for field in SYMBOLS} | {"t": t}
+    return Panel(draw, **{n: standard(n, v, continuous_update=False) for n, v in values.items()})

@@ -1,0 +1,177 @@
+"""The notebooks as linked HTML pages that need no kernel and no network: `make site`."""
+
+import argparse
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from html import escape
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import nbformat
+from bs4 import BeautifulSoup
+from latex2mathml.converter import convert
+from nbclient import NotebookClient
+from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
+from plotly.offline import get_plotlyjs
+from pygments.formatters import HtmlFormatter
+
+from csts_lab.resources import NOTEBOOKS, ROOT
+from csts_lab.views.figure import asset
+
+PAGE = """<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><title>{title}</title>
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<link rel="stylesheet" href="site.css">{script}</head>
+<body><nav>{links}</nav><main>{body}</main><nav>{links}</nav></body></html>
+"""
+WELCOME = """
+# Cost-sensitive tree sampling
+
+Which rows should you pay to have labelled, when some cost far more than others? These pages walk
+through the answer of Tsou and Lin, *Annotation cost-sensitive active learning by tree sampling*
+(Machine Learning 108, 2019), with an independent implementation.
+
+Each page is a notebook, run with its default settings. You can hover over its figures and play its
+runs. To move the other controls, open the notebook itself with `make lab`.
+"""
+
+
+class _Renderer(IPythonRenderer):
+    """Jupyter's markdown, with equations as MathML, which browsers draw with no script."""
+
+    def block_math(self, body: str) -> str:
+        # The converter would set an equation's number hard against it, like a factor.
+        return convert(re.sub(r"\\tag(\{.*?\})", r"\\qquad(\\text\1)", body), display="block")
+
+    def inline_math(self, body: str) -> str:
+        return convert(body)
+
+    def latex_environment(self, name: str, body: str) -> str:
+        return self.block_math(rf"\begin{{{name}}}{body}\end{{{name}}}")
+
+
+def _markdown(text: str) -> str:
+    return MarkdownWithMath(_Renderer(escape=False, exclude_anchor_links=True)).render(text)
+
+
+def notebook_html(path: Path) -> str:
+    """Run a notebook, in an empty folder, and give its cells and outputs."""
+    notebook = nbformat.read(path, 4)
+    with tempfile.TemporaryDirectory() as folder:
+        client = NotebookClient(notebook, store_widget_state=False)
+        client.execute(cwd=folder, env=os.environ | {"CSTS_STATIC": "1"})
+    return "".join(map(_cell, notebook.cells))
+
+
+def _cell(cell: Any) -> str:
+    if cell.cell_type != "code":
+        return _markdown(cell.source)
+    code = _Renderer().block_code(cell.source, "python")
+    if cell.metadata.get("jupyter", {}).get("source_hidden"):
+        code = f'<details class="code"><summary>Code</summary>{code}</details>'
+    return code + "".join(map(_output, cell.outputs))
+
+
+def _output(output: Any) -> str:
+    if output.output_type == "stream":
+        return f"<pre>{escape(output.text)}</pre>" if output.name == "stdout" else ""
+    data = output.data
+    if "application/vnd.jupyter.widget-view+json" in data:
+        raise ValueError(
+            f"{data['text/plain'][:60]} is a widget, and would be blank without a kernel. "
+            "Where page.is_static(), show items instead."
+        )
+    if "text/html" in data:
+        return f'<div class="output">{data["text/html"]}</div>'
+    if "text/markdown" in data:
+        return _markdown(data["text/markdown"])
+    if "image/png" in data:
+        return f'<img alt="" src="data:image/png;base64,{data["image/png"]}">'
+    return f"<pre>{escape(data.get('text/plain', ''))}</pre>"
+
+
+class Site:
+    """Writes pages into `folder`, and with them the project's files that they link to."""
+
+    def __init__(self, folder: Path, notebooks: Sequence[Path]) -> None:
+        self.folder, self.notebooks = folder, [path.resolve() for path in notebooks]
+        self._names = {path: f"{path.stem}.html" for path in self.notebooks}
+
+    def build(self) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._write("plotly.min.js", get_plotlyjs())
+        self._write("site.css", HtmlFormatter().get_style_defs(".highlight") + asset("site.css"))
+        names, entries = list(self._names.values()), []
+        for i, path in enumerate(self.notebooks):
+            print(f"Running {path.name}", flush=True)
+            near = {"← Previous": names[:i][-1:], "Next →": names[i + 1 : i + 2]}
+            links = "".join(f'<a href="{to[0]}">{word}</a>' for word, to in near.items() if to)
+            page = self._page(names[i], notebook_html(path), path.parent, links)
+            about = page.select_one("h1 ~ p strong:only-child, h1 ~ p")
+            words = escape(about.get_text().split(". ")[0].rstrip(".")) if about else ""
+            entries.append(f'<li><a href="{names[i]}"><b>{_title(page)}</b>{words}</a></li>')
+        contents = f'{_markdown(WELCOME)}<ul class="contents">{"".join(entries)}</ul>'
+        self._write("index.html", PAGE.format(title="CSTS", script="", links="", body=contents))
+
+    def _page(self, name: str, html: str, base: Path, links: str = "") -> BeautifulSoup:
+        page = BeautifulSoup(html, "html.parser")
+        for heading in page.select("h1, h2, h3, h4"):
+            heading["id"] = _anchor(heading.get_text())
+        for tag in page.select("a[href], img[src]"):
+            attribute = "href" if tag.name == "a" else "src"
+            url = urlsplit(str(tag[attribute]))
+            if url.scheme or url.netloc:
+                continue
+            url = url._replace(fragment=_anchor(unquote(url.fragment)))
+            if not url.path:
+                tag[attribute] = url.geturl()
+            elif target := self._include((base / unquote(url.path)).resolve()):
+                tag[attribute] = url._replace(path=target).geturl()
+            else:
+                tag.unwrap()  # the words stay, without a link that leads nowhere
+        script = '<script src="plotly.min.js"></script>' if page.script else ""
+        links = f'<a href="index.html">Contents</a>{links}'
+        self._write(name, PAGE.format(title=_title(page), script=script, links=links, body=page))
+        return page
+
+    def _include(self, path: Path) -> str | None:
+        """The name in the site of a file that a page links to."""
+        ours = path.is_file() and path.is_relative_to(ROOT) and path.suffix != ".ipynb"
+        if ours and path not in self._names:
+            name = "-".join(path.relative_to(ROOT).parts)
+            if path.suffix == ".md":
+                self._names[path] = name = f"{name.removesuffix('.md')}.html"
+                self._page(name, _markdown(path.read_text("utf-8")), path.parent)
+            else:
+                self._names[path] = name
+                shutil.copyfile(path, self.folder / name)
+        return self._names.get(path)
+
+    def _write(self, name: str, text: str) -> None:
+        (self.folder / name).write_text(text, encoding="utf-8")
+
+
+def _anchor(heading: str) -> str:
+    """One spelling for a heading's anchor, which Jupyter and GitHub spell differently."""
+    return re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-"))
+
+
+def _title(page: BeautifulSoup) -> str:
+    return escape(page.h1.get_text()) if page.h1 else "Untitled"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("notebooks", type=Path, nargs="*", help="default: all of them")
+    chosen = parser.parse_args()
+    Site(chosen.folder, chosen.notebooks or sorted(NOTEBOOKS.glob("*.ipynb"))).build()
+    print(f"Open {chosen.folder / 'index.html'}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,301 @@
+"""The panels of the notebook on a user's own file. Each follows a `FilePicker`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import ipywidgets as widgets
+import numpy as np
+import pandas as pd
+from IPython.display import clear_output
+
+from csts_core import STRATEGIES, TreeSampler
+from csts_lab import compare, simulate
+from csts_lab.datasets.dataset import Dataset
+from csts_lab.study.advice import (
+    FEWEST_ROWS,
+    CostOutlook,
+    cost_outlook,
+    gains_over,
+    recommend,
+    rule_table,
+)
+from csts_lab.views import Panel, escape, learning_curves, picker, slider, standard, theme
+from csts_lab.views.file_picker import FILE_PARAMETERS, FilePicker, account, optional, warnings_on
+from csts_lab.views.icicle import icicle
+from csts_lab.views.page import Item, to_html
+from csts_lab.views.parameters import Rule, list_of, number, one_of, whole
+
+USUAL_RIVALS = ["csts", "thrift", "margin"]
+METRICS = {"accuracy": "accuracy", "balanced accuracy": "balanced_accuracy"}
+MOST_RULES = 8  # on show; the saved table has them all
+
+
+PARAMETERS: dict[str, Rule] = FILE_PARAMETERS | {
+    "strategies": optional(list_of(one_of(STRATEGIES))),
+    "budget": number(0.01, 1),
+    "max_rows": whole(FEWEST_ROWS),
+    "n_jobs": whole(-1),
+}
+
+
+class FilePanel(Panel):
+    """A panel on at most `max_rows` of the picked file, which hides what no longer holds."""
+
+    children: Sequence[widgets.Widget]
+
+    def __init__(
+        self, file: FilePicker, max_rows: int, seed: int, draw: Callable, **controls: Any
+    ) -> None:
+        self.file, self.max_rows, self.seed = file, max_rows, seed
+        self._take_rows()
+        super().__init__(draw, **controls)
+        self.results = self.children[2:]
+        file.listeners[type(self)] = self._file_changed  # a cell run again replaces its panel
+
+    def _take_rows(self) -> None:
+        whole = self.file.data
+        self.data = whole.sample(self.max_rows, self.seed)
+        share = f"a random {len(self.data):,} of " * (len(self.data) < len(whole))
+        self.basis = f"{share}the {len(whole):,} rows"
+
+    def _file_changed(self) -> None:
+        self._hide("Mend the file or the picks above.")
+        if not self.file.problem:
+            self._take_rows()
+            self._follow()
+
+    def _follow(self) -> None:
+        self.refresh()
+
+    def refresh(self, _change: object = None) -> None:
+        if not self.file.problem:
+            super().refresh()
+            for view in self.results:
+                view.layout.display = None
+
+    def _hide(self, reason: str) -> None:
+        self.error.value = to_html(f"*{reason}*")
+        for view in self.results:
+            view.layout.display = "none"
+
+
+class Costs(FilePanel):
+    """How widely the costs spread, and how well the features predict them."""
+
+    def __init__(self, file: FilePicker, max_rows: int = 2000, seed: int = 0) -> None:
+        super().__init__(file, max_rows, seed, self._items)
+
+    def _items(self) -> list[Item]:
+        outlook = self.outlook = cost_outlook(self.data, self.seed)
+        facts = outlook.table().iloc[0]
+        saving = f"{abs(facts.saving):.0%} {'less' if facts.saving >= 0 else 'more'}"
+        words = f"""
+            **{outlook.verdict}**
+
+            - **Spread.** Of {self.basis}, the middle 80% cost {_cost(facts.p10)} to
+              {_cost(facts.p90)}. The standard deviation is {facts.spread:.2f} of the mean. The
+              cheaper half costs {facts.saving_if_known:.0%} less than the average row.
+            - **Foresight.** On rows that it has not seen, a model of the costs has R² =
+              {outlook.r2:z.2f} (1 is perfect, 0 is no better than the mean). The half that it takes
+              for the cheaper costs {saving} than the average row.
+        """
+        name = escape(self.data.cost_name)
+        return [words, (cost_histogram(outlook.costs, name), cost_scatter(outlook, name))]
+
+
+class Comparison(FilePanel):
+    """Learning curves, gains and a recommendation. It is slow, so a change waits for the button."""
+
+    def __init__(
+        self,
+        file: FilePicker,
+        strategies: Sequence[str] | None = None,
+        repeats: int = 10,
+        budget: float = 0.3,
+        max_rows: int = 2000,
+        seed: int = 0,
+        n_jobs: int = 1,
+    ) -> None:
+        self.n_jobs, self._runs = n_jobs, dict[tuple, pd.DataFrame]()
+        self.button = widgets.Button(description="Compare", button_style="primary", icon="play")
+        self.button.on_click(self._pressed)
+        self._wanted = True
+        chosen = [name for name in dict.fromkeys(strategies or USUAL_RIVALS) if name != "random"]
+        rivals = widgets.SelectMultiple(
+            options=[name for name in dict.fromkeys([*chosen, *STRATEGIES]) if name != "random"],
+            value=chosen,
+            description="strategies",
+            rows=5,
+            tooltip="beside random; Ctrl or ⌘ adds or removes one",
+        )
+        super().__init__(
+            file,
+            max_rows,
+            seed,
+            self._items,
+            strategies=rivals,
+            budget=standard("budget", budget, continuous_update=False),
+            repeats=slider("repeats", repeats, 2, 30, 1, "splits to average over"),
+            metric=picker("score", "accuracy", METRICS, "balanced counts each class alike"),
+        )
+        self._wanted = False
+        self.children = [self.children[0], self.button, *self.children[1:]]
+
+    def _follow(self) -> None:
+        self._runs.clear()
+        self.refresh()
+
+    def refresh(self, _change: object = None) -> None:
+        keys = self._run_keys(**self.values)
+        if self._wanted or all(key in self._runs for key in keys):
+            super().refresh()
+        elif not self.file.problem:
+            self._hide("The file or the settings have changed. Press Compare.")
+
+    def _pressed(self, _button: object = None) -> None:
+        self._wanted, self.button.disabled = True, True
+        try:
+            self.refresh()
+        finally:
+            self._wanted, self.button.disabled, self.button.description = False, False, "Compare"
+
+    @staticmethod
+    def _run_keys(
+        strategies: Sequence[str], budget: float, repeats: int, metric: str
+    ) -> list[tuple]:
+        return [(name, repeats, budget) for name in ["random", *strategies]]
+
+    def curves(self) -> pd.DataFrame:
+        """`compare`'s rows for the file and the settings as they stand."""
+        if self.file.problem:
+            raise self.file.problem
+        keys = self._run_keys(**self.values)
+        if len(keys) < 2:
+            raise ValueError("Pick at least one strategy to compare with random.")
+        for done, key in enumerate(keys):
+            if key not in self._runs:
+                self.button.description = f"{key[0]}: {done + 1} of {len(keys)}"
+                name, repeats, budget = key
+                options = {"random_state": self.seed, "n_jobs": self.n_jobs}
+                in_cell = not self.button.disabled  # and so with no button to show the progress
+                self._runs[key] = compare(
+                    self.data, [name], repeats, budget, progress=in_cell, **options
+                )
+                if in_cell:
+                    clear_output(wait=True)  # a finished bar leaves an empty red line
+        self.button.description = "Compare"
+        return pd.concat([self._runs[key] for key in keys], ignore_index=True)
+
+    def _items(self, metric: str, repeats: int, budget: float, strategies: Any) -> list[Item]:
+        curves = self.curves()
+        legend = {"orientation": "h", "y": 1, "yanchor": "bottom"}
+        figures = (
+            learning_curves(curves, y=metric, legend=legend),
+            gain_figure(gains_over(curves, "random", metric)),
+        )
+        bought = curves.query("strategy == 'random'").groupby("budget")["labelled"].mean().iloc[-1]
+        return [
+            f"{warnings_on(self.data)}**{recommend(curves, metric)}**",
+            figures,
+            f"Means over splits of {self.basis} (repeats: {repeats}). At {budget:.0%} of the "
+            f"pool's cost, random sampling has bought {bought:.0f} labels.",
+        ]
+
+
+class Rules(FilePanel):
+    """The tree after one run on all the rows, in the file's own names and units."""
+
+    def __init__(
+        self, file: FilePicker, budget: float = 0.3, max_rows: int = 2000, seed: int = 0
+    ) -> None:
+        controls = {"budget": standard("budget", budget, continuous_update=False)}
+        controls["beta"] = standard("beta", continuous_update=False)
+        super().__init__(file, max_rows, seed, self._items, **controls)
+
+    def _items(self, budget: float, beta: float) -> list[Item]:
+        data: Dataset = self.data
+        sampler = TreeSampler(data.X, data.classes, beta=beta, random_state=self.seed)
+        answers = simulate(sampler, data.y, data.costs, budget)
+        nodes = sampler.nodes(data.describe)
+        rules = self.rules = rule_table(nodes)
+        words = f"CSTS has bought {len(answers):,} of the labels of {self.basis}."
+        words += " Its tree has not split yet: try a larger budget." * (len(rules) == 1)
+        shown = rules.head(MOST_RULES).astype({"usual label": str})
+        shown["mean cost"] = shown["mean cost"].map(_cost, na_action="ignore")
+        tree = icicle(nodes, data, data.classes, lambda cost: f"mean cost {_cost(cost)}")
+        return [words, tree, "The largest leaves:" * (len(rules) > MOST_RULES), shown]
+
+
+def _cost(cost: float) -> str:
+    return f"{cost:,.0f}" if cost >= 100 else f"{cost:.3g}"
+
+
+def cost_histogram(costs: np.ndarray, name: str) -> dict[str, Any]:
+    bars = {"type": "histogram", "x": costs, "marker": {"color": theme.QUANTITIES["cost"]}}
+    return {"data": [bars], "layout": _layout("The costs", name, "rows") | {"bargap": 0.05}}
+
+
+def cost_scatter(outlook: CostOutlook, name: str) -> dict[str, Any]:
+    costs = outlook.costs
+    marker = {"color": theme.QUANTITIES["cost"], "size": 5, "opacity": 0.5}
+    points = {"type": "scatter", "mode": "markers", "x": outlook.predicted, "y": costs}
+    points |= {
+        "marker": marker,
+        "hovertemplate": "predicted %{x:.3g}, true %{y:.3g}<extra></extra>",
+    }
+    ends, line = [costs.min(), costs.max()], {"color": theme.MUTED, "dash": "dash", "width": 1}
+    exact = {"type": "scatter", "mode": "lines", "x": ends, "y": ends, "line": line}
+    layout = _layout("Predicted from the features", f"predicted {name}", f"true {name}")
+    if 0 < 10 * ends[0] < ends[1]:
+        ticks = {"type": "log", "dtick": "D2" if ends[1] < 1000 * ends[0] else 1}
+        for axis in ("xaxis", "yaxis"):
+            layout[axis] |= ticks | {"tickformat": "~g", "minorloglabels": "complete"}
+    return {"data": [exact | {"hoverinfo": "skip"}, points], "layout": layout}
+
+
+def gain_figure(gains: pd.DataFrame) -> dict[str, Any]:
+    """Each strategy's gain over random sampling, with its interval."""
+    traces = []
+    for name, (gain, _, high) in gains[::-1].iterrows():
+        colour = theme.strategy_line(name)["color"]
+        bars = {"array": [high - gain], "visible": bool(np.isfinite(high)), "color": colour}
+        point = {"type": "scatter", "mode": "markers", "x": [gain], "y": [name], "error_x": bars}
+        hover = "%{y}: %{x:.1f} points<extra></extra>"
+        traces.append(point | {"marker": {"color": colour, "size": 10}, "hovertemplate": hover})
+    layout = _layout("Gain over random sampling", "points, averaged along the curve", "")
+    layout["xaxis"] |= {"zeroline": True, "zerolinecolor": theme.MUTED, "rangemode": "tozero"}
+    layout["yaxis"] |= {"range": [-0.5, len(gains) - 0.5]}
+    return {"data": traces, "layout": layout | {"height": theme.HEIGHT}}
+
+
+def _layout(title: str, x: str, y: str) -> dict[str, Any]:
+    axes = {"xaxis": {"title": {"text": x}}, "yaxis": {"title": {"text": y}}}
+    return {"title": {"text": title}, "height": 280, "showlegend": False, **axes}
+
+
+def findings(costs: Costs, comparison: Comparison, rules: Rules) -> tuple[str, dict[str, Item]]:
+    """A summary as markdown, and the tables and figures to save, for the file as now picked."""
+    data, metric = comparison.file.data, comparison.values["metric"]
+    assert data.reading
+    curves = comparison.curves()
+    comparison.refresh()
+    advice = recommend(curves, metric)
+    lines = [("warning", warning) for warning in data.reading.warnings]
+    lines += [("note", note) for note in data.reading.notes]
+    lines += [("costs", costs.outlook.verdict), ("recommendation", advice)]
+    rows = {"used": len(data), **data.reading.rows_left_out}
+    items = {
+        "summary": pd.DataFrame(lines, columns=["kind", "text"]),
+        "rows": pd.DataFrame(rows.items(), columns=["use", "rows"]),
+        "columns": data.reading.columns,
+        "costs": costs.outlook.table(),
+        "curves": curves,
+        "gains": gains_over(curves, "random", metric),
+        "rules": rules.rules,
+    }
+    views = [*costs.figures, *comparison.figures, *rules.figures]
+    names = ["cost_spread", "cost_prediction", "accuracy", "gain", "tree"]
+    items |= {name: view.figure for name, view in zip(names, views, strict=True)}
+    return f"{account(data)[0]}\n{costs.outlook.verdict}\n\n**{advice}**", items

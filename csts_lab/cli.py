@@ -1,0 +1,75 @@
+"""The `csts` command: copy out the notebooks, and open them."""
+
+import argparse
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from itertools import takewhile
+from pathlib import Path
+
+from csts_lab.resources import ROOT
+
+# The notebooks, what they read and what they link to, laid out as in a clone.
+BUNDLE = ("notebooks/*.ipynb", "data/**/*", "docs/*.md", "docs/*.png")
+PLAYGROUND = "notebooks/00_playground.ipynb"
+
+
+def init(folder: Path) -> None:
+    """Copy what the folder lacks. A file that is there already is the user's, and stays."""
+    sources = [path for pattern in BUNDLE for path in sorted(ROOT.glob(pattern)) if path.is_file()]
+    copied = 0
+    for source in sources:
+        target = folder / source.relative_to(ROOT)
+        if not os.path.lexists(target):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)
+            copied += 1
+    print(f"{folder}: copied {copied} files, and kept {len(sources) - copied} that were there.")
+
+
+def lab(folder: Path, options: Sequence[str]) -> None:
+    from jupyterlab.labapp import LabApp
+
+    os.chdir(folder)
+    start = ["--ServerApp.root_dir=.", f"--LabApp.default_url=/lab/tree/{PLAYGROUND}"]
+    if hasattr(os, "geteuid") and os.geteuid() == 0 and "--allow-root" not in options:
+        start.append("--allow-root")  # as in a container, where there is no other user
+    LabApp.launch_instance([*start, *options])
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="csts", description="The CSTS notebooks.")
+    commands = parser.add_subparsers(dest="command", required=True)
+    about = "copy the notebooks and their data into FOLDER, overwriting nothing"
+    command = commands.add_parser("init", help=about, description=about)
+    command.add_argument("folder", metavar="FOLDER", type=Path)
+    about = "init, then open the playground; options after FOLDER go to JupyterLab"
+    command = commands.add_parser("lab", help=about, description=about)
+    command.add_argument(
+        "folder",
+        metavar="FOLDER",
+        type=Path,
+        nargs="?",
+        default="csts-notebooks",
+        help="default: %(default)s",
+    )
+
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    ours = words
+    if words[:1] == ["lab"]:
+        ours = list(takewhile(lambda word: word[:1] != "-" or word in ("-h", "--help"), words))
+    chosen = parser.parse_args(ours)
+    folder = chosen.folder.expanduser()
+    try:
+        init(folder)
+    except OSError as error:
+        parser.exit(1, f"csts: cannot write {error.filename}: {error.strerror}\n")
+    if chosen.command == "lab":
+        lab(folder, words[len(ours) :])
+    else:
+        print(f"Start with {folder / PLAYGROUND}; `csts lab FOLDER` opens it.")
+
+
+if __name__ == "__main__":
+    main()

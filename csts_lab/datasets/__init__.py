@@ -1,0 +1,1 @@
+"""Named data sets, their costs and their features."""

@@ -1,0 +1,79 @@
+"""`load_dataset`: every data set that has a name."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+import sklearn.datasets
+
+from csts_lab.datasets.catalogue import catalogue, read_public_set
+from csts_lab.datasets.costs import COSTS, MAX_ROWS, artificial_costs
+from csts_lab.datasets.dataset import Dataset
+from csts_lab.datasets.encoding import column_kinds
+from csts_lab.datasets.generated import GENERATORS
+from csts_lab.datasets.seeds import check_seed, random_stream
+
+GENERATED = tuple(GENERATORS)
+BUNDLED = ("breast_cancer", "wine", "digits", "iris")
+TIMED = ("sentiment-gaze", "medical-relations")
+DEFAULT_SIZE, MAX_SIZE = 1_000, 10_000_000
+
+
+def dataset_names() -> list[str]:
+    """Every name that `load_dataset` knows. Those in GENERATED and BUNDLED need no file."""
+    return [*GENERATED, *BUNDLED, *catalogue().index]
+
+
+def load_dataset(
+    name: str, cost: str | None = None, random_state: int = 0, *, size: int | None = None
+) -> Dataset:
+    """A generated, bundled or public data set, with a cost for each row.
+
+    `cost` is one of `COSTS`, or a column, which then leaves the features. By default it is the
+    measured time where the set has one, and otherwise `reverse_distance`, or `wide` for a set too
+    large for that. `random_state` seeds generated points and artificial costs. `size` is a
+    generated set's number of rows (1,000).
+    """
+    table = _table(name, check_seed(random_state), size)
+    if cost is None:
+        cost = "cost" if name in TIMED else "wide" if len(table) > MAX_ROWS else "reverse_distance"
+    y, text = table.pop("label"), ["text"] if name in TIMED else []
+    if cost not in COSTS:
+        costs = _pop_costs(table, cost, name)
+        return Dataset(table, y, costs, name=name, cost_name=cost, text=text)
+    data = Dataset(table[text] if text else table, y, np.ones(len(y)), name=name, text=text)
+    return data.with_costs(artificial_costs(cost, data.X, data.y, random_state), cost)
+
+
+def _table(name: str, seed: int, size: int | None) -> pd.DataFrame:
+    if name in GENERATED:
+        size = DEFAULT_SIZE if size is None else size
+        if not isinstance(size, int | np.integer) or not 10 <= size <= MAX_SIZE:
+            raise ValueError(f"size must be a whole number from 10 to {MAX_SIZE:,}, not {size!r}.")
+        X, y = GENERATORS[name](int(size), random_stream(seed, name))
+        return pd.DataFrame(X, columns=["x"] if X.shape[1] == 1 else ["x1", "x2"]).assign(label=y)
+    if name not in BUNDLED and name not in dataset_names():
+        raise ValueError(f"Unknown data set {name!r}. There are: {', '.join(dataset_names())}.")
+    if size is not None:
+        raise ValueError(f"size is for generated sets. For part of {name}, use Dataset.sample.")
+    if name in BUNDLED:
+        bunch = getattr(sklearn.datasets, f"load_{name}")(as_frame=True)
+        return bunch.data.assign(label=bunch.target_names[bunch.target])
+    return read_public_set(name)
+
+
+def _pop_costs(table: pd.DataFrame, cost: str, name: str) -> pd.Series:
+    numbers = [column for column, kind in column_kinds(table).items() if kind == "number"]
+    if cost not in list(table):
+        raise ValueError(
+            f"Unknown cost {cost!r}. Use {', '.join(COSTS)} or a column of numbers; "
+            f"{name} has: {', '.join(numbers) or 'none'}."
+        )
+    column = table.pop(cost)
+    valid = column >= 0 if cost in numbers else np.zeros(len(column), bool)
+    for row in np.flatnonzero(~valid)[:1]:
+        raise ValueError(
+            f"The column {cost!r} cannot be the cost: row {row} has {column[row]}, "
+            "and a cost is a number that is not negative."
+        )
+    return column

@@ -1,0 +1,1 @@
+"""Simulation, comparison, the store, statistics and reports."""

@@ -1,0 +1,1 @@
+"""A user's file in, a table out, and back."""

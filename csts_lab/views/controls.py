@@ -1,0 +1,97 @@
+"""Sliders and pickers. Each has a label, and a few words of help as its `tooltip`."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import ipywidgets as widgets
+import traitlets
+
+from csts_lab.views.theme import escape
+
+# name: (label, default, low, high, step, help)
+STANDARD: dict[str, tuple[str, float, float, float, float, str]] = {
+    "alpha": ("α", 2.0, 0.5, 8.0, 0.1, "higher: more labels before a split"),
+    "beta": ("β", 0.5, 0.0, 1.0, 0.05, "split by labels (0) or by costs (1)"),
+    "gamma": ("γ", 0.5, 0.0, 1.0, 0.05, "share of dirty leaves to put up with"),
+    "t": ("t", 0.1, 0.0, 0.5, 0.01, "leaves this pure label their own rows"),
+    "budget": ("budget", 0.3, 0.01, 1.0, 0.01, "share of the total cost to spend"),
+    "seed": ("seed", 0, 0, 20, 1, "another test split, other draws"),
+}
+
+
+def slider(
+    label: str, value: float, low: float, high: float, step: float, help: str, **options: Any
+) -> widgets.Widget:
+    """A slider, of integers if `step` is one. Its range widens to hold `value`."""
+    kind = widgets.IntSlider if isinstance(step, int) else widgets.FloatSlider
+    low, high = min(low, value), max(high, value)
+    return kind(value, min=low, max=high, step=step, description=label, tooltip=help, **options)
+
+
+def standard(name: str, value: float | None = None, **options: Any) -> widgets.Widget:
+    """The slider for alpha, beta, gamma, t, budget or seed, the same in every notebook."""
+    label, default, *rest = STANDARD[name]
+    return slider(label, default if value is None else value, *rest, **options)  # type: ignore[arg-type]
+
+
+def picker(
+    label: str, value: Any, choices: Iterable[Any] | Mapping[str, Any], help: str
+) -> widgets.Dropdown:
+    """A choice among values, or among a dict from what is shown to its value."""
+    options = list(choices.items() if isinstance(choices, Mapping) else choices)
+    return widgets.Dropdown(options=options, value=value, description=label, tooltip=help)
+
+
+def toggle(label: str, value: bool, help: str) -> widgets.Checkbox:
+    return widgets.Checkbox(value, description=label, tooltip=help, indent=False)
+
+
+class Stepper(widgets.HBox):
+    """Play, pause and step through `low` to `high`. Set `max` when the run's length changes."""
+
+    value = traitlets.Int()
+    max = traitlets.Int()
+    tooltip = traitlets.Unicode()  # kept from the browser, where a box with one fails to draw
+
+    def __init__(
+        self, label: str, value: int, low: int, high: int, help: str, interval: int = 350
+    ) -> None:
+        self.description, self.min = label, low
+        self.slider = slider(label, min(value, high), low, high, 1, help)
+        self.play = widgets.Play(self.slider.value, min=low, max=high, interval=interval)
+        self.back = widgets.Button(icon="step-backward", tooltip="One step back")
+        self.forward = widgets.Button(icon="step-forward", tooltip="One step forward")
+        super().__init__([self.play, self.back, self.forward, self.slider], tooltip=help)
+        self.add_class("csts-stepper")
+        # Linked in the browser: by way of a busy kernel, old values would pull the player back.
+        # The slider comes first, since a new page copies the first value to the second.
+        widgets.jslink((self.slider, "value"), (self.play, "value"))
+        traitlets.link((self.slider, "max"), (self, "max"))
+        traitlets.dlink((self.slider, "max"), (self.play, "max"))
+        self.value = self.slider.value
+        self.slider.observe(lambda change: setattr(self, "value", change.new), "value")
+        self.observe(lambda change: setattr(self.slider, "value", change.new), "value")
+        self.back.on_click(lambda _: self._move(-1))
+        self.forward.on_click(lambda _: self._move(1))
+        self.play.observe(self._rewind, "playing")
+
+    def _move(self, steps: int) -> None:
+        self.slider.value += steps
+
+    def _rewind(self, change: Any) -> None:
+        if change.new and self.value == self.max:
+            self.value = self.min
+            self.play.playing = True
+
+
+def with_help(control: widgets.Widget) -> widgets.VBox:
+    """A control above its words of help."""
+    caption = widgets.HTML().add_class("csts-help")
+    traitlets.dlink((control, "tooltip"), (caption, "value"), lambda words: escape(words or ""))
+    box = widgets.VBox([control, caption]).add_class("csts-control")
+    return box.add_class("csts-wide") if isinstance(control, Stepper) else box
+
+
+def control_grid(controls: Iterable[widgets.Widget]) -> widgets.Box:
+    """Controls with their help, in as many columns as fit."""
+    return widgets.Box([with_help(control) for control in controls]).add_class("csts-controls")

@@ -1,0 +1,102 @@
+"""A plotly figure that can be replaced quickly, and that is still there after a reload."""
+
+import json
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import anywidget
+import ipywidgets as widgets
+import traitlets
+from plotly.offline import get_plotlyjs
+from plotly.utils import PlotlyJSONEncoder
+
+from csts_lab.views import theme
+
+# {"data": [...], "layout": {...}}, or a go.Figure. A dict is much the quicker to build.
+Figure = Any
+
+
+def asset(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+def themed(figure: Figure) -> dict[str, Any]:
+    """The figure as a dict, with the project's template and mode bar."""
+    plain = figure if isinstance(figure, dict) else figure.to_dict()
+    layout = {"height": theme.HEIGHT, **plain.get("layout", {}), "template": theme.TEMPLATE}
+    return {"data": [], **plain, "layout": layout, "config": theme.CONFIG}
+
+
+def to_json(value: object) -> str:
+    return json.dumps(value, cls=PlotlyJSONEncoder, separators=(",", ":"))
+
+
+class _Library(anywidget.AnyWidget):
+    """Never shown: it takes plotly.js (5 MB) and our styles to the page, once for all figures."""
+
+    _css = asset("style.css")
+
+    def __init__(self) -> None:
+        self._esm = ";\n".join([get_plotlyjs(), asset("plot.js"), asset("library.js")])
+        super().__init__()
+
+
+load_library = cache(_Library)
+
+
+class Carried(anywidget.AnyWidget):
+    """A widget whose changing content travels as JSON in a built-in widget, which is never shown.
+
+    An anywidget that takes over 2 s to start, as on a busy page, never hears from the kernel again.
+    """
+
+    carrier = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self, content: str, **traits: Any) -> None:
+        load_library()
+        self._carrier = widgets.Textarea(content)
+        super().__init__(carrier=self._carrier.model_id, **traits)
+
+
+class LiveFigure(Carried):
+    """Shows `figure`; assign another to redraw."""
+
+    _esm = asset("plot.js") + asset("live.js")
+    theme_colours = traitlets.Dict(
+        {theme.INK: "--jp-content-font-color1", theme.PAPER: "--jp-layout-color0"}
+    ).tag(sync=True)
+
+    def __init__(self, figure: Figure = None) -> None:
+        self._figure = {} if figure is None else figure
+        self._events: list[str] = []
+        super().__init__(self._encoded())
+
+    @property
+    def json(self) -> str:
+        """What the browser was last sent."""
+        return self._carrier.value
+
+    @property
+    def figure(self) -> Figure:
+        return self._figure
+
+    @figure.setter
+    def figure(self, figure: Figure) -> None:
+        self._figure = figure
+        self._carrier.value = self._encoded()
+
+    def on(self, kind: str, callback: Callable[[dict[str, Any]], object]) -> None:
+        """On a "click" or a "hover", call back with the point's trace, index, x, y, customdata."""
+
+        def receive(_widget: object, message: dict[str, Any], _buffers: object) -> None:
+            if message.get("kind") == kind:
+                callback(message["point"])
+
+        self._events.append(kind)
+        self._carrier.value = self._encoded()
+        self.on_msg(receive)
+
+    def _encoded(self) -> str:
+        return to_json(themed(self._figure) | {"events": self._events})

@@ -1,0 +1,93 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from csts_lab.book.lessons import sampling_bias as lesson
+from csts_lab.book.lessons.two_trees import SIZE, TITLES, Clustered
+
+from lesson_tools import check_controls, run_solutions
+from notebook_tools import markdown_outputs, run_cells, run_papermill
+
+NAME = "02_sampling_bias"
+
+
+@pytest.fixture(scope="module")
+def cells():
+    return run_cells(NAME, repeats=2)
+
+
+def test_solutions_hold(cells):
+    run_solutions(NAME, cells)
+
+
+def test_with_its_defaults_it_shows_what_the_text_says(tmp_path):
+    prose = markdown_outputs(run_papermill(NAME, output=str(tmp_path)))
+    share = pd.read_csv(tmp_path / "trapped.csv").set_index(["strategy", "labels"])["trapped"]
+    assert share["uncertainty", 100] == pytest.approx(share["uncertainty", 10], abs=0.03)
+    assert share["random", 100] < share["uncertainty", 100] < share["random", 10]
+    assert share["csts", 100] < share["csts_t0", 100]
+    assert f"**{share['uncertainty', 100]:.0%}** after 100" in prose
+
+    errors = pd.read_csv(tmp_path / "cost_errors.csv").groupby("strategy").mean()
+    optimism = errors["whole_pool"] / errors["cross_validated"]
+    assert optimism["uncertainty"] > 2 and optimism["random"] == pytest.approx(1, abs=0.2)
+
+    wrong = pd.read_csv(tmp_path / "errors_by_angle.csv").pivot_table("wrong", "angle", "strategy")
+    assert wrong.loc[0].max() < 0.02
+    assert wrong.loc[90, "csts"] < wrong.loc[90, "cshs"] / 2
+    assert wrong.loc[45, "csts"] > 2 * wrong.loc[90, "csts"]
+
+
+@pytest.mark.parametrize(("cut", "accuracy"), [(5.0, "95.0%"), (3.25, "97.5%")])
+def test_the_two_peaks(cells, cut, accuracy):
+    cells["cut"].set(threshold=cut)
+    assert f"**{accuracy}**" in cells["cut"].text
+
+
+def test_the_drawn_blocks_are_those_of_the_data(cells):
+    blocks, shares = cells["blocks"], []
+    for low, high, code in lesson.BLOCKS:
+        inside = (low <= blocks.x) & (blocks.x < high)
+        assert (blocks.positive[inside] == code).all()
+        shares.append(inside.mean())
+    assert shares == [0.45, 0.05, 0.025, 0.025, 0.45]
+
+
+def test_no_cut_has_fewer_errors_than_the_fitted_one():
+    rng = np.random.default_rng(0)
+    for size in rng.integers(1, 12, 200):
+        x, positive = rng.uniform(0, 10, size), rng.random(size) < 0.5
+        fewest = min(((x > cut) != positive).sum() for cut in [0, *x])
+        assert ((x > lesson.fit_threshold(x, positive)) != positive).sum() == fewest
+    assert lesson.fit_threshold(np.array([1.5, 8.5]), np.array([False, True])) == 5
+
+
+def test_the_trapped_run_never_asks_in_block_2(cells):
+    cells["trap"].set(name="uncertainty", seed=cells["unlucky"], query=100)
+    assert "0 of 100 queries went to block 2" in cells["trap"].text
+    assert "**95.0%**" in cells["trap"].text
+
+
+def test_more_biased_rows_please_only_cross_validation(cells):
+    blocks = cells["blocks"]
+    rows = blocks.run("uncertainty", cells["unlucky"]).known()[0]
+    (own_before, pool_before), (own, pool) = map(blocks.cost_errors, (rows[:10], rows))
+    assert own < own_before / 2
+    assert pool == pytest.approx(pool_before, rel=0.1)
+
+
+@pytest.mark.parametrize("name", TITLES)
+def test_a_trees_regions_hold_every_row_once(name):
+    groups = Clustered(name, 45, 0).groups
+    assert sorted(np.concatenate(list(groups.values()))) == list(range(SIZE))
+
+
+def test_every_control_changes_its_picture(cells):
+    for name in ("cut", "trap", "costs", "trees"):
+        check_controls(cells[name])
+
+
+def test_in_jupyterlab(lab):
+    with lab.open(NAME, repeats=2) as notebook:
+        notebook.drag("query", 1)
+        notebook.drag("angle", 1)

@@ -1,0 +1,93 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from csts_core.equations import gini
+from csts_lab.book.lessons import assigning_labels as lesson
+from csts_lab.book.lessons import plus_minus, tuning_t
+from csts_lab.book.lessons.worked_case import ANSWERS, told
+from csts_lab.study.statistics import interval
+
+from lesson_tools import check_controls, moved, run_solutions
+from notebook_tools import markdown_outputs, run_cells, run_papermill
+
+NAME = "06_assigning_labels"
+
+
+@pytest.fixture(scope="module")
+def cells():
+    return run_cells(NAME, repeats=2)
+
+
+def test_solutions_hold(cells):
+    run_solutions(NAME, cells)
+
+
+def test_with_its_defaults_it_shows_what_the_text_says(tmp_path):
+    prose = markdown_outputs(run_papermill(NAME, output=str(tmp_path)))
+    trials = pd.read_csv(tmp_path / "trials.csv")
+    upright, tilted = tuning_t.gains(trials, 0), tuning_t.gains(trials, 45)
+    assert interval(upright["fixed"])[1] > 0 > interval(tilted["fixed"])[2]
+    assert interval(tilted["tuned"] - tilted["fixed"])[1] > 0
+    assert f"**{plus_minus(tilted['fixed'])}** points" in prose
+
+    coins = {score: tuning_t.by_t(trials, None, score) for score in tuning_t.SCORES}
+    assert interval(coins["one_tree"][0.3] - coins["one_tree"][0])[1] > 0
+    for honest in ("new_trees", "test"):
+        assert coins[honest][0.3].mean() == pytest.approx(50, abs=3)
+
+    trade = pd.read_csv(tmp_path / "trade.csv")
+    assert trade["filled"][0] == 0 and trade["filled"].iloc[-1] > 500
+    assert trade["filled"].is_monotonic_increasing and trade["wrong"].is_monotonic_increasing
+
+
+@pytest.mark.parametrize(("t", "filled", "wrong"), [(0.27, 0, 0), (0.28, 6, 1)])
+def test_the_twelve_rows_are_filled_in_at_once(cells, t, filled, wrong):
+    with moved(cells["worked"], t=t) as panel:
+        assert panel.text == f"Rows filled in: **{filled}**. Wrong: **{wrong}**."
+    assert told(ANSWERS[:6]).nodes()["f_tilde"][1][0] == pytest.approx(5 / 6)
+
+
+@pytest.mark.parametrize(("t", "percent"), [(0.1, 5), (0.2, 11), (0.3, 18), (0.5, 50)])
+def test_the_share_of_wrong_labels_that_t_stands_for(t, percent):
+    share = (1 - np.sqrt(1 - 2 * t)) / 2
+    assert gini([share, 1 - share]) == pytest.approx(t) and round(100 * share) == percent
+
+
+def test_the_picture_shows_the_wrong_labels_that_are_counted(cells):
+    _, _, wrong, _ = lesson.trade(cells["scene"], [0.3]).iloc[0]
+    with moved(cells["trade"], t=0.3) as panel:
+        (crosses,) = [t for t in panel.figures[0].figure["data"] if "wrong" in t.get("name", "")]
+        assert len(crosses["x"]) == wrong > 0
+        assert f"**{wrong:.0f}** are wrong" in panel.text
+
+
+def test_the_tilted_case_is_as_described():
+    sampler, pool, _ = tuning_t.tilted_run(0, 0)
+    assert len(sampler.answers) == 80 and pool.X.shape[1] == 10
+    assert ((pool.table["x1"] > 0) == (pool.y == "b")).all()
+
+
+def test_the_best_possible_t_bounds_the_others_and_is_marked(cells):
+    gains = tuning_t.gains(cells["trials"], 45)
+    assert (gains["best"] == gains.max(axis=1)).all() and (gains["best"] >= 0).all()
+    assert "upper bound" in cells["tuning"]["data"][-1]["name"]
+
+
+def test_a_tie_in_tuning_goes_to_the_smallest_t():
+    scores = {"one_tree": [0.5, 0.7, 0.7, 0.6], "test": [0.80, 0.81, 0.85, 0.70]}
+    trials = pd.DataFrame({"angle": 15, "repeat": 0, "t": [0, 0.1, 0.2, 0.3], **scores})
+    assert tuning_t.gains(trials, 15).iloc[0].to_dict() == pytest.approx(
+        {"fixed": 5, "tuned": 1, "best": 5}
+    )
+
+
+def test_every_control_changes_its_picture(cells):
+    for name in ("worked", "trade", "tilt", "leak"):
+        check_controls(cells[name])
+
+
+def test_in_jupyterlab(lab):
+    with lab.open(NAME, repeats=2) as notebook:
+        notebook.drag("t", 0.9)
+        notebook.drag("angle", 1)

@@ -1,0 +1,168 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from papermill import PapermillExecutionError
+from scipy import sparse
+
+from csts_core import TreeSampler
+from csts_lab import load_dataset, simulate
+from csts_lab.book import playground_runs as runs
+from csts_lab.views.figure import to_json
+from csts_lab.views.plane import Plane
+from csts_lab.views.tree import TreeView
+
+from notebook_tools import run_cells, run_papermill
+
+NAME = "00_playground"
+
+
+@pytest.fixture
+def playground():
+    return run_cells(NAME)["playground"]
+
+
+def pictures(playground):
+    return [figure.json for figure in playground.figures]
+
+
+def test_papermill_writes_the_real_run_and_the_same_files_again(tmp_path):
+    parameters = {"dataset": "breast_cancer", "cost": "wide", "alpha": 3, "budget": 0.2, "seed": 4}
+    run_papermill(NAME, **parameters, output=str(tmp_path / "a"))
+    run_cells(NAME, **parameters, output=str(tmp_path / "b"))
+    for name in ("queries.csv", "leaves.csv", "curve.csv"):
+        assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
+    assert len(list((tmp_path / "a").glob("*.html"))) == 4
+
+    pool, _ = load_dataset("breast_cancer", "wide").split(4)
+    sampler = TreeSampler(pool.X, pool.classes, alpha=3, random_state=4)
+    answers = simulate(sampler, pool.y, pool.costs, 0.2)
+    assert pd.read_csv(tmp_path / "a" / "queries.csv")["row"].tolist() == answers["row"].tolist()
+    leaves = pd.read_csv(tmp_path / "a" / "leaves.csv", index_col="leaf")
+    true = pd.Series(pool.costs).groupby(sampler.apply(pool.X)).mean()
+    assert leaves["true_cost"].to_dict() == pytest.approx(true.to_dict())
+    assert leaves["assigned"].sum() == len(sampler.assigned(0.1)[0])
+
+
+def test_a_misspelt_parameter_fails_papermill():
+    with pytest.raises(PapermillExecutionError, match="Did you mean 'gamma'"):
+        run_papermill(NAME, gama=0.3)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("beta", 2), ("dataset", "nowhere"), ("cost", "free"), ("within_leaf", "x"), ("rival", "x")],
+)
+def test_a_bad_value_is_named(name, value):
+    with pytest.raises(ValueError, match=repr(value)):
+        run_cells(NAME, **{name: value})
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *[("alpha", 4.0), ("beta", 0.9), ("gamma", 0.2), ("t", 0.3), ("budget", 0.1), ("seed", 1)],
+        *[("dataset", "digits"), ("cost", "rough"), ("within_leaf", "least_cost")],
+    ],
+)
+def test_a_control_changes_the_partition_and_the_tables(playground, name, value):
+    picture, before = pictures(playground)[0], playground.results()
+    playground.controls[name].value = value
+    assert pictures(playground)[0] != picture
+    after = playground.results()
+    assert not after["leaves"].equals(before["leaves"])
+    assert not after["curve"].equals(before["curve"])
+    assert after["queries"].equals(before["queries"]) == (name == "t")
+
+
+def test_only_what_changed_is_simulated_again(playground, monkeypatch):
+    playground.set(rival="margin")
+    simulated = []
+    monkeypatch.setattr(runs, "simulate", lambda *run: simulated.append(simulate(*run)))
+    playground.set(t=0.27, shade="cost", query=10)
+    assert not simulated
+    playground.set(alpha=2.345)
+    assert len(simulated) == 1
+    assert set(playground.curves["strategy"]) == {"csts", "csts_t0", "random", "margin"}
+
+
+def test_stepping_shows_the_earlier_tree_and_the_end_follows_a_new_run(playground):
+    stepper, last = playground.controls["query"], pictures(playground)
+    for query in (0, 1, 30):
+        stepper.value = query
+        assert playground.view.leaves["labelled"].sum() == query
+    stepper.value = stepper.max
+    assert pictures(playground) == last
+    playground.set(budget=0.3)
+    assert stepper.value == stepper.max == len(playground.results()["queries"])
+
+
+def test_the_average_lasts_until_a_setting_changes():
+    playground = run_cells(NAME, repeats=3, seed=2)["playground"]
+    playground.set(query=5)
+    playground.controls["budget"].value += 3e-17  # as a browser does, when it draws the slider
+    assert set(playground.curves["repeat"]) == {2, 3, 4}
+    playground.set(beta=0.0)
+    assert "one seed" in playground.text
+    playground.button.click()
+    assert "Over 3 seeds" in playground.text
+
+
+def test_the_dotted_curve_is_the_run_without_assigned_labels(playground):
+    dotted = playground.curves.query("strategy == 'csts_t0'")["accuracy"].tolist()
+    playground.set(t=0.0, rival="thrift")
+    assert playground.curves["strategy"].unique().tolist() == ["csts", "random", "thrift"]
+    assert playground.curves.query("strategy == 'csts'")["accuracy"].tolist() == dotted
+
+
+def test_a_pickers_help_follows_its_choice(playground):
+    caption = playground.children[0].children[1].children[1]
+    playground.set(cost="distance")
+    assert caption.value == "dear far from the class boundary"
+
+
+def test_a_budget_that_buys_nothing_or_everything():
+    assert run_cells(NAME, budget=1e-9)["playground"].results()["queries"].empty
+    assert len(run_cells(NAME, dataset="iris", budget=1)["playground"].results()["queries"]) == 120
+
+
+@pytest.mark.parametrize("dataset", ["moons", "four_blocks"])
+def test_each_point_lies_in_its_own_leafs_rectangle(dataset):
+    pool = load_dataset(dataset, "wide", size=200)
+    sampler = TreeSampler(pool.X, pool.classes, random_state=0)
+    simulate(sampler, pool.y, pool.costs, 0.4)
+    view = TreeView(sampler, Plane(pool))
+    bars = view.partition()["data"][0]
+    x, y = view.plane.x[:, None], view.plane.y[:, None]
+    inside = (abs(x - bars["x"]) < bars["width"] / 2) & (y > bars["base"])
+    inside &= y < bars["base"] + bars["y"]
+    assert len(bars["x"]) > 1
+    assert (inside == (sampler.apply(pool.X)[:, None] == bars["customdata"])).all()
+
+
+def test_a_projection_has_no_rectangles_and_keeps_labels_as_text():
+    X = sparse.random(30, 5, 0.5, "csr", random_state=0)
+    sampler = TreeSampler(X, random_state=0)
+    simulate(sampler, ["<i>", "b"] * 15, np.ones(30), 0.5)
+    figure = json.loads(to_json(TreeView(sampler).partition()))
+    assert {trace["type"] for trace in figure["data"]} == {"scatter"}
+    assert "<i>" not in str(figure)
+
+
+def test_in_jupyterlab(lab):
+    with lab.open(NAME, height=720) as notebook:
+        page = notebook.page
+        box = page.locator(".csts-playground").bounding_box()
+        assert 0 < box["y"] < box["y"] + box["height"] < 720
+        notebook.point_at(0, 0)
+        assert "Eq. 6" in page.locator(".hovertext").text_content()
+        assert page.locator(".csts-outline").count() == 3
+        for label, to in [("α", 0.4), ("β", 0.2), ("γ", 0.2), ("t", 0.9)]:
+            before = notebook.figures()[0]
+            notebook.drag(label, to)
+            assert notebook.figures()[0] != before
+        notebook.pick("data", "breast_cancer")
+        shown = notebook.figures()
+        notebook.reload()
+        assert notebook.figures() == shown

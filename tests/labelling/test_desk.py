@@ -1,0 +1,219 @@
+"""The desk, its result and its widget, with no browser."""
+
+import csv
+import errno
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.tree import DecisionTreeClassifier
+
+from csts_core import STRATEGIES, TreeSampler
+from csts_lab import Dataset, read_table
+from csts_lab.labelling.desk import Desk, log_name
+from csts_lab.labelling.scripted import rehearse
+from csts_lab.views.desk import DeskWidget, Finish
+
+from notebook_tools import markdown_outputs, run_cells, run_papermill
+
+TRICKY = ["<script>alert(1)</script>", "$x$", "=SUM(A1)", "-1 or so", "@you", "+ more"]
+X = np.random.default_rng(0).normal(size=120).round(3)
+Y = np.where(X > 0, "=high", "<b>low")
+
+
+@pytest.fixture
+def table():
+    labels = np.where(np.arange(120) < 4, Y, None)
+    return pd.DataFrame({"x": X, "=note": TRICKY * 20, "Label": labels})
+
+
+@pytest.fixture
+def desk(table, tmp_path):
+    return Desk(table, tmp_path / "a.answers.jsonl", classes=["=high", "<b>low"], random_state=0)
+
+
+def work(desk, count):
+    for _ in range(count):
+        desk.answer(Y[desk.row], 2.0 if X[desk.row] > 0 else 6.0)
+
+
+def press(widget, action, **more):
+    widget.handle({"action": action, "turn": widget.front.state["turn"], "seconds": 2.5, **more})
+    return widget.front.state
+
+
+def test_the_files_labels_are_given_once_at_unknown_cost(desk, table):
+    assert desk.session.given.tolist() == [0, 1, 2, 3]
+    assert desk.session.answers["cost"].isna().all()
+    assert np.isnan(desk.rest())
+    work(desk, 3)
+    row = desk.row
+    table.loc[119, "Label"] = "=high"
+    again = Desk(table, desk.session.path)
+    assert (again.row, len(again.session.answers)) == (row, 8)
+    assert again.session.given.tolist() == [0, 1, 2, 3, 119]
+
+
+def test_the_rest_costs_what_its_leaves_do(desk):
+    work(desk, 30)
+    desk.skip(100)
+    assert desk.row is not None
+    left = np.setdiff1d(range(120), np.r_[desk.session.known()[0], desk.session.skipped])
+    tree = desk.tree()
+    assert desk.rest() == pytest.approx(tree.leaves()["cost"][tree.apply(tree.X[left])].sum())
+    assert desk.rest() == pytest.approx(np.where(X[left] > 0, 2, 6).sum(), rel=0.15)
+
+
+def test_every_label_says_where_it_came_from(desk, tmp_path):
+    work(desk, 30)
+    result = desk.finish(t=0.3)
+    table, answers = result.table, desk.session.answers[4:]
+    assert list(table) == ["x", "=note", "label", "seconds", "label_source", "query_order"]
+    answered = table[table["label_source"] == "answered"].sort_values("query_order")
+    assert answered.index.tolist() == answers["row"].tolist()
+    assert answered["seconds"].tolist() == answers["cost"].tolist()
+    assert table["seconds"].count() == table["query_order"].max() == 30
+    assigned = table.index[table["label_source"] == "tree-assigned"]
+    assert len(assigned) > 0 and assigned.tolist() == desk.tree().assigned(0.3)[0].tolist()
+    assert (table["label"] == Y).mean() > 0.9
+
+    plain = desk.finish(estimator=DecisionTreeClassifier())
+    assert plain.counts.sum().tolist() == [4, 30, 0, 86]
+    rest = plain.table["label_source"] == "predicted"
+    assert plain.model.predict(desk.data.X[rest]).tolist() == plain.table["label"][rest].tolist()
+    chances = plain.model.predict_proba(desk.data.X)
+    assert (plain.model.classes_[chances.argmax(axis=1)] == plain.model.predict(desk.data.X)).all()
+
+
+def test_the_export_is_safe_in_a_spreadsheet_and_reads_back(desk, tmp_path):
+    work(desk, 30)
+    result = desk.finish(t=0.3)
+    result.save(path := tmp_path / "out.csv")
+    with open(path, encoding="utf-8-sig", newline="") as file:
+        cells = [cell for row in csv.reader(file) for cell in row[1:3]]
+    assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
+    assert read_table(path)["=note"].tolist() == TRICKY * 20
+    with pytest.warns(UserWarning) as warned:
+        data = Dataset.from_table(path)
+    assert any("no fair test set" in str(warning.message) for warning in warned)
+    answers = desk.session.answers[4:].sort_values("row")
+    assert list(data.table) == ["x", "=note"]
+    assert data.y.tolist() == answers["label"].tolist()
+    assert data.costs.tolist() == answers["cost"].tolist()
+
+    resumed = Desk(path, None)
+    assert len(resumed.session.given) == 34
+    assert resumed.finish().table["seconds"].equals(result.table["seconds"])
+
+
+def test_a_files_own_columns_are_not_lost():
+    table = pd.DataFrame({"seconds": X, "kind": [1, 2] + [None] * 118, "label": Y})
+    desk = Desk(table, None, label="kind", classes=["2", "5"])
+    desk.add_class(" 7 ")
+    assert desk.session.classes == [2, 5, 1, 7]
+    assert list(desk.item(0).index) == ["seconds", "label"]
+    export = desk.finish().table
+    assert export["seconds (original)"].tolist() == X.tolist()
+    assert "kind" not in export  # beside `label`, it would give the answer away
+    assert log_name("data/batch.2.CSV.gz") == "batch.2.answers.jsonl"
+
+
+def test_it_works_from_no_labels_to_no_rows():
+    desk = Desk(pd.DataFrame({"x": [0.5, 1.5, 4.0]}), None)
+    widget, finish = DeskWidget(desk), Finish(desk, 0.1)
+    assert "no labels yet" in finish.panel.text
+    assert desk.finish().table["label_source"].isna().all()
+    press(widget, "add_class", name="only")
+    assert "already" in press(widget, "add_class", name="ONLY")["error"]
+    press(widget, "answer", index=0)
+    press(widget, "skip")
+    assert press(widget, "answer", index=0)["row"] is None
+    assert desk.finish().counts.loc["only"].tolist() == [0, 2, 0, 1]
+    assert press(widget, "undo")["row"] is not None
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_every_strategy_has_a_live_tree(table, strategy):
+    desk = Desk(table, None, strategy=strategy, random_state=0)
+    work(desk, 12)
+    desk.skip(1)
+    widget = DeskWidget(desk)
+    press(widget, "undo")
+    press(widget, "undo")
+    press(widget, "answer", index=0)
+    expected = TreeSampler(desk.data.X)
+    for row, label, cost, _ in desk.session.answers.itertuples(index=False):
+        expected.tell(row, label, None if np.isnan(cost) else cost)
+    columns = ["size", "labelled", "cost"]
+    assert desk.nodes()[columns].equals(expected.nodes()[columns])
+    assert desk.nodes()["waiting"].sum() == 120 - 16
+    (trace,) = widget.tree.figure["data"]
+    assert "<b>low" not in str(trace["labels"] + trace["hovertext"])
+
+
+def test_a_request_sent_twice_answers_one_item(desk):
+    widget = DeskWidget(desk)
+    request = {"action": "answer", "turn": widget.front.state["turn"], "index": 1, "seconds": 3}
+    widget.handle(request)
+    widget.handle(request)
+    assert desk.session.answers[4:][["label", "cost"]].to_numpy().tolist() == [["<b>low", 3]]
+
+
+def test_the_budget_stops_the_desk_until_it_is_raised(desk):
+    widget = DeskWidget(desk)
+    assert press(widget, "answer", index=0, seconds=300)["share"] == 0.5
+    assert press(widget, "skip", seconds=301)["over"]
+    assert press(widget, "extend")["spent"] == "10:01 of 15:00 · 1 answered · 1 skipped"
+
+
+def test_a_full_disk_is_shown_and_the_item_stays(desk, monkeypatch):
+    def fail(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    widget, row = DeskWidget(desk), desk.row
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fail)
+        state = press(widget, "answer", index=0)
+    assert state["row"] == row and "No space left" in state["error"]
+    assert press(widget, "answer", index=0)["row"] != row
+
+
+def test_a_failing_display_function_is_reported(desk):
+    widget = DeskWidget(desk, display=lambda row: row["picture"])
+    assert "KeyError('picture')" in widget.front.state["error"]
+    assert "KeyError" not in DeskWidget(desk, display=lambda row: row["x"]).front.state["error"]
+
+
+def test_the_script_uses_a_labelled_file_as_its_key():
+    table = pd.DataFrame({"x": X, "label": Y, "seconds": 1 + np.abs(X)})
+    answers = rehearse(table, minutes=0.5, random_state=0).session.answers
+    assert answers["label"].tolist() == Y[answers["row"]].tolist()
+    assert answers["cost"].tolist() == table["seconds"][answers["row"]].tolist()
+    assert answers["spent"].iloc[-2] < 30 <= answers["spent"].iloc[-1]
+
+
+def test_the_notebook_runs_with_a_script_under_papermill(tmp_path):
+    log = tmp_path / "mine.jsonl"
+    notebook = run_papermill("12_label_for_real", output=str(tmp_path), log=str(log), t=0)
+    assert "A script has answered" in markdown_outputs(notebook)
+    assert not log.exists()
+    sources = read_table(tmp_path / "labelled.csv")["label_source"].value_counts()
+    assert sources["given"] == 9 and sources["answered"] > 20 and sources.sum() == 400
+
+
+def test_the_notebook_exports_a_real_log_untouched_by_the_script(desk, table, tmp_path):
+    work(desk, 5)
+    table.to_csv(path := tmp_path / "a.csv", index=False)
+    run_cells("12_label_for_real", path=str(path), log=str(desk.session.path))
+    assert read_table(tmp_path / "a.labelled.csv")["query_order"].max() == 5
+
+
+def test_an_item_shows_as_the_file_has_it(tmp_path):
+    path = tmp_path / "calls.csv"
+    path.write_text("price;length;version;share\n$5;1:23;1.10;12%\n$7;0:40;1.2;NA\n")
+    widget = DeskWidget(Desk(path, None))
+    row = widget.front.state["row"]
+    shown = [cell for _, cell in widget.front.state["fields"]]
+    assert shown == path.read_text().splitlines()[1 + row].split(";")
+    assert widget.desk.item(0)["length"] == 83
