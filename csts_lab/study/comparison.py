@@ -101,6 +101,11 @@ def compare(
     return pd.concat([curves[n, r] for n in named for r in range(repeats)], ignore_index=True)
 
 
+def split_of(data: Dataset, repeat: int, random_state: int = 0) -> tuple[Dataset, Dataset]:
+    """The pool and the test rows that `compare` uses for a repeat."""
+    return data.split(random_state * 2**32 + repeat)
+
+
 @dataclass
 class Protocol:
     data: Dataset
@@ -114,7 +119,7 @@ class Protocol:
         """A repeat's split, which the runs that follow each other in one process share."""
         latest = self._latest
         if latest is None or latest[0] != repeat:
-            latest = self._latest = repeat, self.data.split(self.random_state * 2**32 + repeat)
+            latest = self._latest = repeat, split_of(self.data, repeat, self.random_state)
         return latest[1]
 
 

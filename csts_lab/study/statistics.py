@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special, stats
 
 HOLDS, FAILS, UNCLEAR = "holds", "does not hold", "cannot tell"
 LEAST_GAIN = 0.5  # points: a gain that is surely smaller than this is not worth the name
@@ -18,6 +18,12 @@ TEST_TO_POOL = 0.25  # the 80/20 split
 CASE = ["dataset", "cost"]
 RUN = [*CASE, "strategy", "repeat"]
 DIGITS = 12  # beyond these, two equal areas may differ by the order of a sum
+TITLES = {
+    "budget": "cost spent (share of the pool's total)",
+    "labelled": "labels bought",
+    "accuracy": "test accuracy",
+    "balanced_accuracy": "balanced test accuracy",
+}
 
 
 class Interval(NamedTuple):
@@ -44,18 +50,116 @@ class Interval(NamedTuple):
         return FAILS if self.low > TOLERANCE or self.high < -TOLERANCE else UNCLEAR
 
 
-def interval(values: Any, overlap: float = 0.0) -> Interval:
-    """The t interval of a mean.
+def half_width(deviation: Any, n: Any, overlap: float = 0.0) -> Any:
+    """Half the 95% t interval of a mean of n values. Arrays work too; one value gives NaN."""
+    return special.stdtrit(n - 1, 0.975) * deviation * np.sqrt(1 / n + overlap)
 
-    For splits of one set, `overlap` is the test rows over the training rows, which gives the
-    correction of Nadeau and Bengio (2003).
+
+def interval(values: Any, overlap: float = 0.0) -> Interval:
+    """The mean of `values`, with its 95% t interval.
+
+    `overlap` is 0 for independent values. For splits of one set it is the test rows over the
+    training rows, `TEST_TO_POOL`, which gives the correction of Nadeau and Bengio (2003).
+
+    >>> print(interval([1, 2, 3]))
+    +2.00 [−0.48, +4.48]
     """
     values = np.asarray(values, dtype=float)
     n, mean = len(values), float(values.mean())
-    if n < 2:
-        return Interval(mean, -math.inf, math.inf)
-    half = float(stats.t.ppf(0.975, n - 1) * math.sqrt((1 / n + overlap) * values.var(ddof=1)))
+    half = float(half_width(values.std(ddof=1), n, overlap)) if n > 1 else math.inf
     return Interval(mean, mean - half, mean + half)
+
+
+def plus_minus(values: Any, form: str = "+.1f", overlap: float = 0.0) -> str:
+    """An `Interval`, or the `interval` of some values, as text in the format `form`.
+
+    >>> plus_minus([-1, -2, -3]), plus_minus(Interval(0.5, 0.4, 0.6), ".0%"), plus_minus([4])
+    ('−2.0 ± 2.5', '50% ± 10%', '+4.0')
+    """
+    mean, _, high = values if isinstance(values, Interval) else interval(values, overlap)
+    sign, digits = "+" * form.startswith("+"), form.lstrip("+z")
+    text = f"{mean:{sign}z{digits}}".replace("-", "−")
+    return f"{text} ± {high - mean:{digits}}" if math.isfinite(high) else text
+
+
+def who_wins(gain: Interval, strategy: str, baseline: str, unit: str = "points") -> str:
+    """A sentence on the `gain` of `strategy` over `baseline`, as `paired_difference` gives it.
+
+    One of them wins if the interval leaves out 0.
+
+    >>> who_wins(Interval(-3.0, -5.0, -1.0), "csts", "random")
+    'random beats csts by 3.0 ± 2.0 points.'
+    >>> who_wins(Interval(1.0, -1.0, 3.0), "csts", "random")
+    'We cannot tell csts from random: +1.0 ± 2.0 points.'
+    """
+    if not math.isfinite(gain.high):
+        return f"We cannot tell {strategy} from {baseline} by one run: {plus_minus(gain)} {unit}."
+    size, half = abs(gain.mean), gain.high - gain.mean
+    # "3.2 ± 3.2" would not show which way the verdict went.
+    form = next((f for f in (".1f", ".2f", ".3f") if f"{size:{f}}" != f"{half:{f}}"), ".1f")
+    if gain.low <= 0 <= gain.high:
+        return f"We cannot tell {strategy} from {baseline}: {plus_minus(gain, '+' + form)} {unit}."
+    winner, loser = (strategy, baseline) if gain.low > 0 else (baseline, strategy)
+    lead = Interval(size, size - half, size + half)
+    return f"{winner} beats {loser} by {plus_minus(lead, form)} {unit}."
+
+
+def mean_curve(
+    curves: pd.DataFrame,
+    strategy: str,
+    metric: str = "accuracy",
+    baseline: str | None = None,
+    overlap: float = TEST_TO_POOL,
+    by: str = "budget",
+) -> pd.DataFrame:
+    """`mean` and `half` at each budget: one strategy's line on one set, and its band.
+
+    The band follows the rule of `paired_difference`. It is the interval of the mean or, given a
+    `baseline`, of the paired difference from it. `half` is NaN where there is no interval.
+    """
+    own = curves[curves["strategy"] == strategy]
+    values = own[metric]
+    if baseline is not None:
+        theirs = rows_of(curves, baseline).set_index(["repeat", by])[metric]
+        values = values - theirs.reindex(pd.MultiIndex.from_frame(own[["repeat", by]])).to_numpy()
+    groups = values.groupby(own[by].to_numpy())
+    half = half_width(groups.std(), groups.count(), overlap)
+    mean = own[metric].groupby(own[by].to_numpy()).mean()
+    return pd.DataFrame({"mean": mean, "half": np.nan if strategy == baseline else half})
+
+
+def rows_of(curves: pd.DataFrame, strategy: str) -> pd.DataFrame:
+    """One strategy's rows, which must exist."""
+    rows = curves[curves["strategy"] == strategy]
+    if rows.empty:
+        names = ", ".join(map(str, curves["strategy"].unique()))
+        raise ValueError(f"there are no curves for the strategy {strategy!r}, only for {names}")
+    return rows
+
+
+def cases(curves: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The rows of each data set and cost, by a title that names the cost only where it must."""
+    keys = [key for key in CASE if key in curves]
+    if not keys:
+        return {"": curves}
+    groups = dict(iter(curves.groupby(keys, sort=False, observed=True, dropna=False)))
+    shown = 1 if len({key[0] for key in groups}) == len(groups) else 2
+    return {", ".join(map(str, key[:shown])): rows for key, rows in groups.items()}
+
+
+def budget_unit(curves: pd.DataFrame) -> str:
+    """What the `budget` column counts: "share", "labels" or "cost"."""
+    units = sorted(curves["unit"].fillna("share").unique()) if "unit" in curves else ["share"]
+    if len(units) > 1:
+        raise ValueError(f"the curves mix budgets in {' and '.join(units)}; take one unit's rows")
+    return units[0]
+
+
+def title_of(column: str, curves: pd.DataFrame) -> str:
+    """An axis title for a column."""
+    if column == "budget" and (unit := budget_unit(curves)) != "share":
+        return TITLES["labelled"] if unit == "labels" else "cost spent"
+    return TITLES.get(column, column)
 
 
 def areas(curves: pd.DataFrame, metric: str = "accuracy") -> pd.Series:
@@ -76,15 +180,15 @@ def areas(curves: pd.DataFrame, metric: str = "accuracy") -> pd.Series:
     first = np.flatnonzero(np.r_[True, ~inside])
     span = np.bincount(run[1:], widths, len(first))
     total = np.bincount(run[1:], widths * np.where(inside, y[1:] + y[:-1], 0) / 2, len(first))
-    heights = np.divide(total, span, out=y[first].astype(float), where=span > 0)
-    return pd.Series(heights, pd.MultiIndex.from_frame(curves[RUN].iloc[order[first]]), name="area")
+    means = np.divide(total, span, out=y[first].astype(float), where=span > 0)
+    return pd.Series(means, pd.MultiIndex.from_frame(curves[RUN].iloc[order[first]]), name="area")
 
 
 def area_table(curves: pd.DataFrame, metric: str = "accuracy") -> pd.DataFrame:
     """The mean area, with a row for each data set and cost and a column for each strategy."""
     means = areas(curves, metric).groupby([*CASE, "strategy"], sort=False, observed=True).mean()
-    cases = means.index.droplevel("strategy").unique()
-    return means.unstack("strategy").reindex(cases, columns=list(curves["strategy"].unique()))
+    order = means.index.droplevel("strategy").unique()
+    return means.unstack("strategy").reindex(order, columns=list(curves["strategy"].unique()))
 
 
 def ranks(table: pd.DataFrame) -> pd.DataFrame:
@@ -104,18 +208,16 @@ def paired_gains(
     curves: pd.DataFrame, strategy: str, baseline: str, metric: str = "accuracy"
 ) -> pd.Series:
     """The difference of two strategies' areas on each split that both were run on, in points."""
-    both = curves[curves["strategy"].isin([strategy, baseline])]
-    for name in {strategy, baseline} - set(both["strategy"].unique()):
-        raise ValueError(f"there are no curves for the strategy {name!r}")
-    area = areas(both, metric)
-    ours, theirs = (area.xs(name, level="strategy") for name in (strategy, baseline))
+    ours, theirs = (
+        areas(rows_of(curves, name), metric).droplevel("strategy") for name in (strategy, baseline)
+    )
     gains = (100 * (ours - theirs)).dropna().round(DIGITS)
     if gains.empty:
         raise ValueError(f"{strategy!r} and {baseline!r} have no split in common")
     return gains
 
 
-def pooled(gains: pd.Series) -> Interval:
+def pooled(gains: pd.Series, overlap: float = TEST_TO_POOL) -> Interval:
     """The interval for `paired_gains`: corrected within one set, else with the set as the unit.
 
     Several costs on one set are not independent, so they are averaged.
@@ -123,14 +225,18 @@ def pooled(gains: pd.Series) -> Interval:
     by_set = gains.groupby(CASE, observed=True).mean().groupby("dataset", observed=True).mean()
     if len(by_set) > 1:
         return interval(by_set)
-    return interval(gains.groupby("repeat").mean(), TEST_TO_POOL)
+    return interval(gains.groupby("repeat").mean(), overlap)
 
 
 def paired_difference(
-    curves: pd.DataFrame, strategy: str, baseline: str, metric: str = "accuracy"
+    curves: pd.DataFrame,
+    strategy: str,
+    baseline: str,
+    metric: str = "accuracy",
+    overlap: float = TEST_TO_POOL,
 ) -> Interval:
-    """By how many points of area `strategy` is above `baseline`."""
-    return pooled(paired_gains(curves, strategy, baseline, metric))
+    """By how many points of area `strategy` is above `baseline`. `overlap` is as in `interval`."""
+    return pooled(paired_gains(curves, strategy, baseline, metric), overlap)
 
 
 def paired_differences(
@@ -152,8 +258,7 @@ def win_tie_lose(
 
     The paper's test: Student's two-sample t-test at 95%, which ignores the pairing.
     """
-    if strategy not in curves["strategy"].unique():
-        raise ValueError(f"there are no curves for the strategy {strategy!r}")
+    rows_of(curves, strategy)
     rows = curves[curves["budget"].round(DIGITS).isin(np.round(list(budgets), DIGITS))]
     cells = rows.groupby([*CASE, "budget", "strategy"], sort=False, observed=True)[metric]
     cells = cells.agg(["mean", "std", "size"]).round(DIGITS).reset_index()
@@ -201,5 +306,5 @@ def spend_to_reach(
     wanted = rows["dataset"].map(target).astype(float) if hasattr(target, "keys") else target
     budgets = rows["budget"].where(rows[metric] >= wanted - 10.0**-DIGITS)
     first = budgets.groupby([rows[key] for key in keys], sort=False, observed=True).min()
-    cases = first.index.droplevel("strategy").unique()
-    return first.unstack("strategy").reindex(cases, columns=list(curves["strategy"].unique()))
+    order = first.index.droplevel("strategy").unique()
+    return first.unstack("strategy").reindex(order, columns=list(curves["strategy"].unique()))
