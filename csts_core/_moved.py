@@ -66,13 +66,22 @@ MOVED = {
     ":simulate": "csts_lab:simulate",
     "learner:class_chances": "csts_core.strategies.learner:class_probabilities",
     "strategies.likeness:Likeness": "csts_core.strategies.kernels:Kernels",
+    "strategies.cost_tree:CostModel": "csts_core.strategies.cost_model:CostModel",
+    "strategies.cost_tree:TrueCosts": "csts_core.strategies.cost_model:TrueCosts",
+    "strategies.cost_tree:above_zero": "csts_core.strategies.cost_model:above_zero",
     "study.claims:judge": "csts_lab.study.replication.claims:check_claims",
     "study.from_table:dataset_from": "csts_lab.datasets.dataset:dataset_from",
-    "study.parameter_claims:judge_readings": "csts_lab.study.replication.parameter_claims:check_readings",
-    "study.parameter_claims:judge_sensitivity": "csts_lab.study.replication.parameter_claims:check_sensitivity",
+    "study.parameter_claims:judge_readings": (
+        "csts_lab.study.replication.parameter_claims:check_readings"
+    ),
+    "study.parameter_claims:judge_sensitivity": (
+        "csts_lab.study.replication.parameter_claims:check_sensitivity"
+    ),
     "study.results:measure": "csts_lab.study.replication.results:run_cases",
     "views.desk:nobody_is_there": "csts_lab.views.desk:is_headless",
-    "views.lessons.why_cost_matters:priced": "csts_lab.book.lessons.why_cost_matters:with_cost_spread",
+    "views.lessons.why_cost_matters:priced": (
+        "csts_lab.book.lessons.why_cost_matters:with_cost_spread"
+    ),
 }
 
 

@@ -94,12 +94,13 @@ def check_cost(cost: Any) -> float | None:
     raise ValueError(f"a cost is a finite number ≥ 0, or None when unknown, not {cost!r}")
 
 
-def check_costs(costs: Any, size: int) -> np.ndarray:
-    """A known cost for every row of a pool."""
+def check_costs(costs: Any, size: int, allow_unknown: bool = False) -> np.ndarray:
+    """A cost for every row of a pool. An unknown one is NaN."""
     costs = np.array(costs, dtype=float)
     if costs.shape != (size,):
         raise ValueError(f"the pool has {size} rows, but the costs have shape {costs.shape}")
-    if len(bad := np.flatnonzero(~(np.isfinite(costs) & (costs >= 0)))):
+    valid = (np.isfinite(costs) & (costs >= 0)) | (allow_unknown & np.isnan(costs))
+    if len(bad := np.flatnonzero(~valid)):
         raise ValueError(f"the cost of row {bad[0]} is {costs[bad[0]]}, not a finite number ≥ 0")
     return costs
 

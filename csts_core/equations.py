@@ -1,6 +1,13 @@
 """Equations 1 to 6 of the paper.
 
-These are plain functions: call them from Python. The tree compiles this same source.
+These are plain functions: call them from Python. The fast tree compiles this same source.
+A node has s rows, n of them labelled, and there are L classes. For 4 labels among 12 rows:
+
+>>> delta = confidence_interval([0.5, 0.5], n=4, s=12)
+>>> round(delta, 3), is_trusted(2.0, delta)
+(0.333, True)
+>>> round(metric(gini([0.5, 0.5]), scaled_variance(3.1875, parent_range=4, L=2), beta=0.5), 4)
+0.4492
 """
 
 import math

@@ -1,7 +1,7 @@
 """The ask-and-tell loop that all strategies share."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -9,13 +9,30 @@ import pandas as pd
 from csts_core import checks
 from csts_core.checks import Label
 
+PICKLE_FORMAT = 2  # a pickle that names no format has format 1
+
 
 class Sampler:
     """A pool of rows, and the answers so far. A strategy subclasses this and writes `choose`.
 
-    `choose` may read `X`, `rng`, `classes` and `known()`. Nothing here holds a label or a
-    cost before it is told.
+    `X` is the pool: an array, a numeric DataFrame or a sparse matrix. Rows are positions in it.
+    `classes` lists the labels allowed; without it, a new one may appear at any time.
+    `random_state` seeds `rng`. `choose` may use `X`, `rng`, `classes`, `known`, `lowest` and
+    `random_row`. Nothing here holds a label or a cost before it is told.
+
+    >>> class Largest(Sampler):
+    ...     def choose(self, rows):
+    ...         return self.lowest(rows, -self.X[rows, 0])
+    >>> sampler = Largest([[3], [8], [5]])
+    >>> [row] = sampler.ask()
+    >>> sampler.tell(row, "tall", 2.5)
+    >>> sampler
+    Largest(3 rows, 1 answered, 2.5 spent)
     """
+
+    plans_ahead = False  # whether a choice leaves a plan, which depends on all the rows on offer
+    replaying = False  # True during `repeat_ask`: a model may skip a fit that leaves no trace
+    _renamed: ClassVar[dict[str, str]] = {}  # attributes in older pickles -> their names now
 
     def __init__(self, X: Any, classes: Any = None, *, random_state: Any = None) -> None:
         self.classes: list[Label] = [] if classes is None else checks.check_classes(classes)
@@ -41,7 +58,7 @@ class Sampler:
     def ask(self, n: int = 1, candidates: Any = None) -> np.ndarray:
         """Up to n distinct rows to label, among `candidates` if given. They become pending."""
         n = checks.check_count("n", n)
-        rows = None if candidates is None else self._open_among(candidates)
+        rows = None if candidates is None else self.open_rows(candidates)
         closed = len(self._rows) + len(self._skipped) + len(self._pending)
         asked: list[int] = []
         try:
@@ -54,6 +71,20 @@ class Sampler:
             self.release(asked)  # the caller never got these
             raise
         return np.array(asked, dtype=np.int64)
+
+    def repeat_ask(self, rows: Any) -> None:
+        """Make these rows pending, as an `ask` on record did, whatever would be chosen today.
+
+        Each is offered as the only candidate, so that a model which sets out from its last fit
+        goes the same way again.
+        """
+        self.replaying = True
+        try:
+            for row in rows:
+                if not len(self.ask(1, [row])):
+                    raise ValueError(f"row {row} was not open to be asked")
+        finally:
+            del self.replaying
 
     def tell(self, row: int, label: Label, cost: float | None) -> None:
         """Record the answer for a row, asked or not. A cost of None is unknown."""
@@ -119,6 +150,7 @@ class Sampler:
 
     @property
     def skipped(self) -> np.ndarray:
+        """The rows given up on, in order."""
         return np.array(list(self._skipped), dtype=np.int64)
 
     @property
@@ -142,9 +174,39 @@ class Sampler:
         tied = rows[scores == scores.min()]
         return int(tied[int(self.rng.random() * len(tied))])
 
+    def random_row(self, rows: Any) -> int:
+        """A uniform draw from the open ones of `rows`, mostly without reading them all."""
+        for _ in range(16):
+            row = rows[int(self.rng.random() * len(rows))]
+            if self._open[row]:
+                return int(row)
+        rows = np.asarray(rows)
+        return int(self.rng.choice(rows[self._open[rows]]))
+
+    _any_open = random_row
+
+    def open_rows(self, candidates: Any = None) -> np.ndarray:
+        """The rows that are not answered, skipped or pending, among `candidates` if given."""
+        if candidates is None:
+            return np.flatnonzero(self._open)
+        rows = checks.check_rows("candidates", candidates, len(self._open))
+        return rows[self._open[rows]]
+
+    def __repr__(self) -> str:
+        state = f"{len(self._open):,} rows, {len(self._rows):,} answered, {self._spent:g} spent"
+        return f"{type(self).__name__}({state})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_format": PICKLE_FORMAT}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state.pop("_format", 1) > PICKLE_FORMAT:
+            raise ValueError("this sampler was pickled by a later release; upgrade csts to load it")
+        vars(self).update({self._renamed.get(name, name): value for name, value in state.items()})
+
     def _next_row(self, rows: np.ndarray | None) -> int:
         """One of `rows`, or of all open rows. Overridden where listing those would be slow."""
-        rows = np.flatnonzero(self._open) if rows is None else rows
+        rows = self.open_rows() if rows is None else rows
         row = self.choose(rows)
         if not isinstance(row, int | np.integer) or row not in rows:
             raise ValueError(f"choose must return one of the rows it was given, not {row!r}")
@@ -162,11 +224,18 @@ class Sampler:
             self._set_open(row, False)
         self._spent += cost or 0.0
 
-    def _retell(self, other: "Sampler", answers: int | None) -> None:
-        """Tell another sampler the first so many of our answers."""
+    def _start(self) -> None:
+        """For strategies that can be replayed: set up what `_learn` updates."""
+
+    def _retell(self, past: Self, answers: int | None) -> Self:
+        """Make a copy of this sampler start again, and tell it the first so many answers."""
+        classes = self.classes if self._fixed_classes else None
+        Sampler.__init__(past, self.X, classes, random_state=self.rng.bit_generator.seed_seq)
+        past._start()
         count = None if answers is None else checks.check_count("answers", answers)
         for row, label in zip(self._rows[:count], self._labels, strict=False):
-            other.tell(row, label, None if math.isnan(self._cost[row]) else self._cost[row])
+            past.tell(row, label, None if math.isnan(self._cost[row]) else self._cost[row])
+        return past
 
     def _with_assigned(self, rows: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The answered rows and their labels, followed by these."""
@@ -177,19 +246,6 @@ class Sampler:
         mask = self._code < 0
         mask[self.skipped] = False
         return mask
-
-    def _open_among(self, candidates: Any) -> np.ndarray:
-        rows = checks.check_rows("candidates", candidates, len(self._open))
-        return rows[self._open[rows]]
-
-    def random_row(self, rows: Any) -> int:
-        """A uniform draw from the open ones of `rows`, mostly without reading them all."""
-        for _ in range(16):
-            row = rows[int(self.rng.random() * len(rows))]
-            if self._open[row]:
-                return int(row)
-        rows = np.asarray(rows)
-        return int(self.rng.choice(rows[self._open[rows]]))
 
 
 def label_array(labels: list[Label]) -> np.ndarray:

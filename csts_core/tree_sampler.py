@@ -22,10 +22,17 @@ LEAF_COLUMNS = ["depth", "size", "labelled", "gini", "cost", "probability", "dir
 class TreeSampler(Sampler):
     """Grows one tree on labels and costs, and asks where impurity per unit of cost is high.
 
-    `alpha` is how many labels a node needs to be trusted (Eq. 2), `beta` the weight of costs
-    against labels in a split (Eq. 5), and `gamma` the share of dirty leaves that the tree puts
-    up with. `estimator` serves `within_leaf="uncertainty"`. The four flags are other fair
-    readings of the paper; docs/method.md explains them.
+    A larger `alpha` makes a node need more labels to be trusted (Eq. 2). `beta` is the weight of
+    costs against labels in a split (Eq. 5), and `gamma` the share of dirty leaves above which the
+    tree is rebuilt. `within_leaf` picks the row: "random", "uncertainty" (by the classifier
+    `estimator`), "representative" or "least_cost". The four flags are other fair readings of the
+    paper; docs/method.md explains them. `X`, `classes` and `random_state` are as in `Sampler`.
+
+    >>> sampler = TreeSampler([[x] for x in range(12)], random_state=0)
+    >>> for answer in [(0, "a", 1), (11, "b", 4), (2, "a", 1), (9, "b", 5)]:
+    ...     sampler.tell(*answer)
+    >>> sampler.leaves()["rule"].tolist()
+    ['x0 ≤ 5.5', 'x0 > 5.5']
     """
 
     def __init__(
@@ -56,8 +63,10 @@ class TreeSampler(Sampler):
         self.within_leaf, self._learner = within_leaf, Learner(estimator)
         super().__init__(X, classes, random_state=random_state)
         self._names = list(X.columns) if isinstance(X, pd.DataFrame) else None
-        answers = self._code, self._cost, self._open
-        self._tree = Tree(self.X, answers, len(self.classes), self.settings)
+        self._start()
+
+    def _start(self) -> None:
+        self._tree = Tree(self.X, len(self.classes), self.settings)
 
     def choose(self, rows: np.ndarray) -> int:
         return self._next_row(rows)
@@ -66,10 +75,10 @@ class TreeSampler(Sampler):
         tree = self._tree
         leaf = tree.leaves[draw(tree.weights(rows), self.rng.random())]
         members = tree.rows_of(leaf) if rows is None else rows[tree.leaf_of[rows] == leaf]
-        return self.random_row(self._favourites(leaf, members, self._learner))
+        return self.random_row(self._best_rows(leaf, members, self._learner))
 
-    def _favourites(self, leaf: int, members: np.ndarray, learner: Learner) -> np.ndarray:
-        """The members that `within_leaf` likes best. One open row of them is drawn at random."""
+    def _best_rows(self, leaf: int, members: np.ndarray, learner: Learner) -> np.ndarray:
+        """The members that `within_leaf` ranks first. One open row of them is drawn at random."""
         if self.within_leaf == "random":
             return members
         members, everyone = members[self._open[members]], self._tree.rows_of(leaf)
@@ -81,18 +90,20 @@ class TreeSampler(Sampler):
         elif self.within_leaf == "representative":
             scores = _distances(self.X[members], self.X[everyone].mean(axis=0))
         else:
-            priced = np.sort(everyone[~np.isnan(self._cost[everyone])])
-            if not len(priced):
+            with_cost = np.sort(everyone[~np.isnan(self._cost[everyone])])
+            if not len(with_cost):
                 return members
-            scores = _distances(self.X[members], self.X[[priced[self._cost[priced].argmin()]]])
+            scores = _distances(
+                self.X[members], self.X[[with_cost[self._cost[with_cost].argmin()]]]
+            )
         return members[np.isclose(scores, scores.min(), rtol=1e-9, atol=1e-12 * scores.max())]
 
     def _learn(self, row: int, code: int, cost: float) -> None:
         self._tree.add(row, code, cost)
 
     def _set_open(self, row: int, is_open: bool) -> None:
-        self._open[row] = is_open
-        self._tree.nodes["open"][self._tree.leaf_of[row]] += 1 if is_open else -1
+        super()._set_open(row, is_open)
+        self._tree.set_open(row, is_open)
 
     def assigned(self, t: float) -> tuple[np.ndarray, np.ndarray]:
         """The unanswered rows of trusted leaves with G ≤ t, and those leaves' majority labels."""
@@ -101,7 +112,7 @@ class TreeSampler(Sampler):
         trusted = equations.is_trusted(self.settings.alpha, tree.nodes["delta"])  # type: ignore[arg-type]
         pure = trusted & (tree.nodes["gini"] <= t) & (t > 0)
         rows = np.flatnonzero(pure[tree.leaf_of] & self._unanswered())
-        majority = tree.shares[:, COUNTS].argmax(axis=1)
+        majority = tree.by_class[:, COUNTS].argmax(axis=1)
         return rows, label_array(self.classes)[majority[tree.leaf_of[rows]]]
 
     def training_set(self, t: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
@@ -141,15 +152,15 @@ class TreeSampler(Sampler):
     def row_probabilities(self, candidates: Any = None) -> np.ndarray:
         """For each row of the pool, the chance that the next `ask` draws it."""
         tree, probabilities = self._tree, np.zeros(len(self._open))
-        rows = np.flatnonzero(self._open) if candidates is None else self._open_among(candidates)
+        rows = self.open_rows(candidates)
         weights = tree.weights(rows)
         learner = copy(self._learner)  # looking must not move a warm start
         rows = rows[np.argsort(tree.leaf_of[rows], kind="stable")]
         groups = np.split(rows, np.searchsorted(tree.leaf_of[rows], tree.leaves[1:]))
         for leaf, members, weight in zip(tree.leaves, groups, weights, strict=True):
             if weight > 0:
-                favourites = self._favourites(int(leaf), members, learner)
-                probabilities[favourites] = weight / len(favourites)
+                best = self._best_rows(int(leaf), members, learner)
+                probabilities[best] = weight / len(best)
         return probabilities / (probabilities.sum() or 1)
 
     @property
@@ -159,14 +170,13 @@ class TreeSampler(Sampler):
 
     def replay(self, answers: int | None = None) -> "TreeSampler":
         """A new sampler that has been told the first so many answers, and so has that tree."""
-        past = self._blank(self.settings)
-        self._retell(past, answers)
-        return past
+        return self._retell(self._copy(self.settings), answers)
 
     def timeline(self) -> pd.DataFrame:
         """The γ test after each answer: `dirty` of `leaves`, `rebuilt`, and `leaves_after`."""
         # With γ = 1 a tree never rebuilds by itself, so it can be seen just before it does.
-        past, rebuilds = self._blank(self.settings._replace(gamma=1.0)), set(self.rebuilds)
+        past = self._retell(self._copy(self.settings._replace(gamma=1.0)), 0)
+        rebuilds = set(self.rebuilds)
         tree, steps = past._tree, [(0, 1, False, 1)]
         for count, (row, label) in enumerate(zip(self._rows, self._labels, strict=True), 1):
             past.tell(row, label, None if np.isnan(self._cost[row]) else self._cost[row])
@@ -178,16 +188,11 @@ class TreeSampler(Sampler):
         columns = ["dirty", "leaves", "rebuilt", "leaves_after"]
         return pd.DataFrame(steps, columns=columns).rename_axis("query")
 
-    def _blank(self, settings: Settings) -> "TreeSampler":
-        blank = TreeSampler(
-            self.X,
-            self.classes if self._fixed_classes else None,
-            within_leaf=self.within_leaf,
-            estimator=self._learner.estimator,
-            random_state=self.rng.bit_generator.seed_seq,
-            **settings._asdict(),
-        )
-        blank._names = self._names
+    def _copy(self, settings: Settings) -> Any:
+        """A plain `TreeSampler`, which shares no state of a subclass, for `_retell` to fill."""
+        blank = object.__new__(TreeSampler)
+        blank.settings, blank.within_leaf, blank._names = settings, self.within_leaf, self._names
+        blank._learner = Learner(self._learner.estimator)
         return blank
 
     def _describe(self, column: int, low: float, high: float) -> str:

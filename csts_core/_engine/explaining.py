@@ -24,19 +24,19 @@ def condition(name: str, low: float, high: float) -> str:
 def node_table(tree: Tree, classes: list[Label], describe: Describe) -> pd.DataFrame:
     tree.scan_all()
     weights = tree.weights()
-    nodes, shares, L = tree.nodes, tree.shares, tree.shares.shape[2]
+    nodes, by_class, L = tree.nodes, tree.by_class, tree.by_class.shape[2]
     parents, leaf = nodes["parent"].tolist(), nodes["left"] == 0
     summed = np.zeros((len(nodes), 3))  # open rows, weight and probability: a sum over leaves
     open_rows = nodes["open"][leaf]
-    costs = np.where(nodes["priced"][0], nodes["mean_cost"], np.nan)
+    costs = np.where(nodes["n_costs"][0], nodes["mean_cost"], np.nan)
     unit = costs[leaf & (costs > 0)].min() if (costs[leaf] > 0).any() else 1.0
     summed[leaf] = np.c_[open_rows, weights / unit, weights / (weights.sum() or 1)]
     for v in range(len(nodes) - 1, 0, -1):
         summed[parents[v]] += summed[v]
-    topmost, above = nd.regrown(nodes)
-    judged = nd.judge_all(nodes, L, np.array([tree.settings], nd.SETTINGS))
+    topmost, above = nd.topmost_dirty(nodes)
+    metrics = nd.all_metrics(nodes, L, np.array([tree.settings], nd.SETTINGS))
     bounds = _bounds(nodes)
-    counts = shares[:, nd.COUNTS].astype(int)
+    counts = by_class[:, nd.COUNTS].astype(int)
     majority = [classes[row.argmax()] if row.any() else None for row in counts]
     return pd.DataFrame(
         {
@@ -53,10 +53,10 @@ def node_table(tree: Tree, classes: list[Label], describe: Describe) -> pd.DataF
             "delta": nodes["delta"],
             "trusted": eq.is_trusted(tree.settings.alpha, nodes["delta"]),  # type: ignore[arg-type]
             "counts": list(map(tuple, counts.tolist())),
-            "f_tilde": list(map(tuple, shares[:, nd.F_TILDE].tolist())),
+            "f_tilde": list(map(tuple, by_class[:, nd.F_TILDE].tolist())),
             "gini": nodes["gini"],
-            "variance": judged[:, 0],
-            "metric": judged[:, 1],
+            "variance": metrics[:, 0],
+            "metric": metrics[:, 1],
             "cost": costs,
             "weight": summed[:, 1],
             "probability": summed[:, 2],

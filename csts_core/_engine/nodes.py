@@ -15,13 +15,13 @@ from csts_core._engine.compiling import compiled, int64
 _INTEGERS = [
     *("parent", "left", "depth", "column"),  # a leaf's `left` is 0
     *("start", "size", "first", "last"),  # its slice of the rows, and of the entries
-    *("n", "priced", "open"),  # rows answered, with a known cost, and (in a leaf) still to ask
+    *("n", "n_costs", "open"),  # rows answered, with a known cost, and (in a leaf) still to ask
     *("flag", "leaves", "dirty", "unscanned"),  # its own flag, and counts of the leaves below
 ]
 _FLOATS = [
     *("threshold", "delta", "gini", "mean_cost"),
     *("origin", "total", "squares", "low", "high"),  # sums of (cost − origin), and extremes
-    "to_beat",  # the M that a split must beat, as of the last time the node was examined
+    "to_beat",  # the M that a split must beat, as of the last time the node was marked
 ]
 NODE = np.dtype([(name, "i4") for name in _INTEGERS] + [(name, "f8") for name in _FLOATS], True)
 
@@ -29,7 +29,7 @@ NODE = np.dtype([(name, "i4") for name in _INTEGERS] + [(name, "f8") for name in
 CLEAN, DIRTY, UNSCANNED = 0, 1, 2
 
 Node = Any  # one record of NODE
-COUNTS, F_HAT, F_TILDE, F_EXAMINED = range(4)  # shares[v, which] has one number for each class
+COUNTS, F_HAT, F_TILDE, F_MARKED = range(4)  # by_class[v, which] has one number for each class
 
 
 class Settings(NamedTuple):
@@ -50,13 +50,13 @@ def add_answer(node: Node, counts: np.ndarray, code: int, cost: float) -> None:
     node.n += 1
     counts[code] += 1
     if not math.isnan(cost):
-        if node.priced == 0:  # sums around a cost of the node's own keep their precision
+        if node.n_costs == 0:  # sums around a cost of the node's own keep their precision
             node.origin = node.low = node.high = cost
-        node.priced += 1
+        node.n_costs += 1
         node.total += cost - node.origin
         node.squares += (cost - node.origin) ** 2
         node.low, node.high = min(node.low, cost), max(node.high, cost)
-        node.mean_cost = node.origin + node.total / node.priced
+        node.mean_cost = node.origin + node.total / node.n_costs
 
 
 @compiled
@@ -65,70 +65,76 @@ def variance(count: float, total: float, squares: float) -> float:
 
 
 @compiled
-def measure(nodes: np.ndarray, shares: np.ndarray, v: int) -> None:
+def update_delta(nodes: np.ndarray, by_class: np.ndarray, v: int) -> None:
     """f̂ and Eq. 1, which change only with the node's own answers."""
-    for k in range(shares.shape[2]):
-        shares[v, F_HAT, k] = shares[v, COUNTS, k] / max(nodes[v].n, 1)
-    nodes[v].delta = eq.confidence_interval(shares[v, F_HAT], nodes[v].n, nodes[v].size)
+    for k in range(by_class.shape[2]):
+        by_class[v, F_HAT, k] = by_class[v, COUNTS, k] / max(nodes[v].n, 1)
+    nodes[v].delta = eq.confidence_interval(by_class[v, F_HAT], nodes[v].n, nodes[v].size)
 
 
 @compiled
-def estimate(nodes: np.ndarray, shares: np.ndarray, start: int, stop: int, alpha: float) -> None:
+def estimate(nodes: np.ndarray, by_class: np.ndarray, start: int, stop: int, alpha: float) -> None:
     """Eqs. 2 and 3, which change with every answer, for a range of nodes."""
-    L = shares.shape[2]
+    L = by_class.shape[2]
     for v in range(start, stop):
         node = nodes[v]
         for k in range(L):
-            f_parent = shares[node.parent, F_TILDE, k] if v else 1 / L
-            f_hat = shares[v, F_HAT, k]
-            shares[v, F_TILDE, k] = eq.estimated_fraction(f_hat, f_parent, alpha, node.delta)
-        node.gini = eq.gini(shares[v, F_TILDE])
-        if v and node.priced == 0:
+            f_parent = by_class[node.parent, F_TILDE, k] if v else 1 / L
+            f_hat = by_class[v, F_HAT, k]
+            by_class[v, F_TILDE, k] = eq.estimated_fraction(f_hat, f_parent, alpha, node.delta)
+        node.gini = eq.gini(by_class[v, F_TILDE])
+        if v and node.n_costs == 0:
             node.mean_cost = nodes[node.parent].mean_cost
 
 
 @compiled
-def judge(node: Node, scaled_by: Node, L: int, how: Any) -> tuple[float, float]:
+def variance_and_metric(node: Node, scaled_by: Node, L: int, params: Any) -> tuple[float, float]:
     """Eqs. 4 and 5: V and M."""
-    spread = variance(node.priced, node.total, node.squares)
+    spread = variance(node.n_costs, node.total, node.squares)
     V = eq.scaled_variance(spread, scaled_by.high - scaled_by.low, L)
-    return V, eq.metric(node.gini, V, how.beta) if eq.is_trusted(how.alpha, node.delta) else np.inf
+    return V, eq.metric(node.gini, V, params.beta) if eq.is_trusted(
+        params.alpha, node.delta
+    ) else np.inf
 
 
 @compiled
-def judge_all(nodes: np.ndarray, L: int, settings: np.ndarray) -> np.ndarray:
-    judged = np.empty((len(nodes), 2))
+def all_metrics(nodes: np.ndarray, L: int, settings: np.ndarray) -> np.ndarray:
+    metrics = np.empty((len(nodes), 2))
     for v in range(len(nodes)):
-        judged[v, 0], judged[v, 1] = judge(nodes[v], nodes[nodes[v].parent], L, settings[0])
-    return judged
+        metrics[v, 0], metrics[v, 1] = variance_and_metric(
+            nodes[v], nodes[nodes[v].parent], L, settings[0]
+        )
+    return metrics
 
 
 @compiled
-def examine(nodes: np.ndarray, shares: np.ndarray, v: int, how: Any) -> None:
+def mark(nodes: np.ndarray, by_class: np.ndarray, v: int, params: Any) -> None:
     """Set a node's flag. For a leaf, save what the scan will need, and put the scan off."""
-    node, L = nodes[v], shares.shape[2]
-    node.to_beat = judge(node, nodes[v if how.own_cost_range else node.parent], L, how)[1]
+    node, L = nodes[v], by_class.shape[2]
+    node.to_beat = variance_and_metric(
+        node, nodes[v if params.own_cost_range else node.parent], L, params
+    )[1]
     for k in range(L):
-        shares[v, F_EXAMINED, k] = shares[v, F_TILDE, k]
+        by_class[v, F_MARKED, k] = by_class[v, F_TILDE, k]
     if node.left == 0:
         node.flag = UNSCANNED if node.to_beat < np.inf else CLEAN
     else:
-        beats = own_score(nodes, v, L, how) < node.to_beat - eq.TOLERANCE
+        beats = own_score(nodes, v, L, params) < node.to_beat - eq.TOLERANCE
         node.flag = CLEAN if beats else DIRTY
 
 
 @compiled
-def own_score(nodes: np.ndarray, v: int, L: int, how: Any) -> float:
+def own_score(nodes: np.ndarray, v: int, L: int, params: Any) -> float:
     """The score of the split that an inner node has."""
     node, score = nodes[v], 0.0
     for child in (nodes[node.left], nodes[node.left + 1]):
-        share = child.n / node.n if how.weigh_by_labelled else child.size / node.size
-        score += share * judge(child, node, L, how)[1]
+        share = child.n / node.n if params.weigh_by_labelled else child.size / node.size
+        score += share * variance_and_metric(child, node, L, params)[1]
     return score
 
 
 @compiled
-def tally(nodes: np.ndarray, v: int) -> None:
+def count_leaves(nodes: np.ndarray, v: int) -> None:
     """Count the dirty and the unscanned leaves under v, and under each of its ancestors."""
     while True:
         node = nodes[v]
@@ -149,32 +155,32 @@ def tally(nodes: np.ndarray, v: int) -> None:
 @compiled
 def set_flag(nodes: np.ndarray, v: int, flag: int) -> None:
     nodes[v].flag = flag
-    tally(nodes, v)
+    count_leaves(nodes, v)
 
 
 @compiled
 def record(
-    nodes: np.ndarray, shares: np.ndarray, leaf: int, code: int, cost: float, settings: np.ndarray
+    nodes: np.ndarray, by_class: np.ndarray, leaf: int, code: int, cost: float, settings: np.ndarray
 ) -> None:
-    """Take in one answer, and re-examine the nodes on its path."""
-    how, path = settings[0], np.empty(nodes[leaf].depth + 1, np.int64)
+    """Take in one answer, and mark the nodes on its path."""
+    params, path = settings[0], np.empty(nodes[leaf].depth + 1, np.int64)
     for depth in range(len(path) - 1, -1, -1):
         path[depth] = v = leaf if depth == len(path) - 1 else nodes[path[depth + 1]].parent
-        add_answer(nodes[v], shares[v, COUNTS], code, cost)
-        measure(nodes, shares, v)
-    estimate(nodes, shares, int64(0), int64(1), how.alpha)
+        add_answer(nodes[v], by_class[v, COUNTS], code, cost)
+        update_delta(nodes, by_class, v)
+    estimate(nodes, by_class, int64(0), int64(1), params.alpha)
     for v in path:
         left = int64(nodes[v].left)
         if left:
-            estimate(nodes, shares, left, left + 2, how.alpha)
-        examine(nodes, shares, v, how)
-    tally(nodes, leaf)
+            estimate(nodes, by_class, left, left + 2, params.alpha)
+        mark(nodes, by_class, v, params)
+    count_leaves(nodes, leaf)
 
 
 @compiled
 def add_children(
     nodes: np.ndarray,
-    shares: np.ndarray,
+    by_class: np.ndarray,
     v: int,
     left: int,
     sizes: tuple[int, int],
@@ -184,7 +190,7 @@ def add_children(
     settings: np.ndarray,
 ) -> None:
     """Make nodes `left` and `left + 1`. `sizes` counts the left one's rows and entries."""
-    node, a, b, how = nodes[v], nodes[left], nodes[left + 1], settings[0]
+    node, a, b, params = nodes[v], nodes[left], nodes[left + 1], settings[0]
     node.left, node.flag = left, CLEAN
     a.start, a.size, a.first, a.last = node.start, sizes[0], node.first, node.first + sizes[1]
     b.start, b.size, b.first, b.last = a.start + a.size, node.size - a.size, a.last, node.last
@@ -196,14 +202,14 @@ def add_children(
             leaf_of[row] = c
             child.open += is_open[row]
             if codes[row] >= 0:
-                add_answer(child, shares[c, COUNTS], int64(codes[row]), costs[row])
-        measure(nodes, shares, c)
-        estimate(nodes, shares, c, c + 1, how.alpha)
-        examine(nodes, shares, c, how)
+                add_answer(child, by_class[c, COUNTS], int64(codes[row]), costs[row])
+        update_delta(nodes, by_class, c)
+        estimate(nodes, by_class, c, c + 1, params.alpha)
+        mark(nodes, by_class, c, params)
 
 
 @compiled
-def regrown(nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def topmost_dirty(nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which nodes are topmost dirty ones, and for each node the one of those above it, or -1."""
     topmost, above = np.empty(len(nodes), np.bool_), np.empty(len(nodes), np.int64)
     for v in range(len(nodes)):

@@ -13,14 +13,14 @@ import numpy as np
 from csts_core import equations as eq
 from csts_core._engine.columns import ROW, column_slice, first_above, goes_left
 from csts_core._engine.compiling import compiled, int64
-from csts_core._engine.nodes import COUNTS, F_EXAMINED, variance
+from csts_core._engine.nodes import COUNTS, F_MARKED, variance
 
 CELL = np.dtype(
     [(name, "i4") for name in ("column", "row", "code", "under")]
     + [(name, "f8") for name in ("value", "cost", "threshold", "score")],
     align=True,
 )
-PRICED, TOTAL, SQUARES = range(3)  # the sums of costs on one side of a threshold
+N_COSTS, TOTAL, SQUARES = range(3)  # the sums of costs on one side of a threshold
 
 
 @compiled
@@ -70,7 +70,7 @@ def with_row(
 
 
 @compiled
-def share_out(cells: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def divide_cells(cells: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A parent's cells, for its left and its right child."""
     count = 0
     for cell in cells:
@@ -88,28 +88,32 @@ def share_out(cells: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, np.ndar
 @compiled
 def best_split(
     nodes: np.ndarray,
-    shares: np.ndarray,
+    by_class: np.ndarray,
     v: int,
     cells: np.ndarray,
     entries: np.ndarray,
     levels: np.ndarray,
     starts: np.ndarray,
     settings: np.ndarray,
-    any_will_do: bool,
+    stop_at_first: bool,
 ) -> int:
     """The cell beside the best threshold of node v, or -1 when none beats the node's own M."""
-    node, how, L = nodes[v], settings[0], shares.shape[2]
+    node, params, L = nodes[v], settings[0], by_class.shape[2]
     # One side of a threshold: its count of each class, then its sums of costs.
     whole, left, right, zeros = np.empty(L + 3), np.empty(L + 3), np.empty(L + 3), np.empty(L + 3)
     for k in range(L):
-        whole[k] = shares[v, COUNTS, k]
-    whole[L + PRICED], whole[L + TOTAL], whole[L + SQUARES] = node.priced, node.total, node.squares
+        whole[k] = by_class[v, COUNTS, k]
+    whole[L + N_COSTS], whole[L + TOTAL], whole[L + SQUARES] = (
+        node.n_costs,
+        node.total,
+        node.squares,
+    )
     f = np.empty(L)
 
     def add(side: np.ndarray, cell: Any, sign: float) -> None:
         side[cell.code] += sign
         if not math.isnan(cell.cost):
-            side[L + PRICED] += sign
+            side[L + N_COSTS] += sign
             side[L + TOTAL] += sign * (cell.cost - node.origin)
             side[L + SQUARES] += sign * (cell.cost - node.origin) ** 2
 
@@ -118,14 +122,14 @@ def best_split(
         for k in range(L):
             f[k] = side[k] / n
         delta = eq.confidence_interval(f, n, s)
-        if not eq.is_trusted(how.alpha, delta):
+        if not eq.is_trusted(params.alpha, delta):
             return np.inf
         for k in range(L):
-            f[k] = eq.estimated_fraction(f[k], shares[v, F_EXAMINED, k], how.alpha, delta)
-        spread = variance(side[L + PRICED], side[L + TOTAL], side[L + SQUARES])
+            f[k] = eq.estimated_fraction(f[k], by_class[v, F_MARKED, k], params.alpha, delta)
+        spread = variance(side[L + N_COSTS], side[L + TOTAL], side[L + SQUARES])
         V = eq.scaled_variance(spread, node.high - node.low, L)
-        share = n / node.n if how.weigh_by_labelled else s / node.size
-        return share * eq.metric(eq.gini(f), V, how.beta)
+        share = n / node.n if params.weigh_by_labelled else s / node.size
+        return share * eq.metric(eq.gini(f), V, params.beta)
 
     best, to_beat, i = -1, node.to_beat, 0
     while i < len(cells):
@@ -159,7 +163,7 @@ def best_split(
                     right, node.n - n_left, node.size - cell.under
                 )
                 if cell.score < to_beat - eq.TOLERANCE:
-                    if any_will_do:
+                    if stop_at_first:
                         return place
                     best, to_beat = place, cell.score
             if at_zero:

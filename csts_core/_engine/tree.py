@@ -14,19 +14,15 @@ from csts_core.checks import Matrix
 
 
 class Tree:
-    """Partitions a pool by its answers. The sampler owns `codes`, `costs` and `is_open`."""
+    """Partitions a pool by its answers. Only `add` and `set_open` change what it knows."""
 
-    def __init__(
-        self,
-        X: Matrix,
-        answers: tuple[np.ndarray, np.ndarray, np.ndarray],
-        n_classes: int,
-        settings: Settings,
-    ) -> None:
+    def __init__(self, X: Matrix, n_classes: int, settings: Settings) -> None:
         announce()
-        self.X, self.answers, self.settings = X, answers, settings
+        self.X, self.settings = X, settings
         self._settings = np.array([settings], nd.SETTINGS)  # as compiled code reads them fastest
         size, width = X.shape
+        # Each row's class, its cost, and whether it can be asked.
+        self.answers = np.full(size, -1, np.int16), np.full(size, np.nan), np.ones(size, bool)
         self.pool = sort_columns(X)
         self.rows = np.arange(size)  # each node owns one slice
         self.leaf_of = np.zeros(size, np.int32)
@@ -34,7 +30,7 @@ class Tree:
         self.nodes = np.zeros(1, nd.NODE)
         self.nodes[["size", "open", "last", "leaves"]] = size, size, len(self.pool.entries), 1
         self.nodes["delta"] = np.inf
-        self.shares = np.zeros((1, 4, max(n_classes, 2)))
+        self.by_class = np.zeros((1, 4, max(n_classes, 2)))
         self.rebuilds: list[int] = []
         # For each leaf: its sorted cells, and the answered rows that are not yet among them.
         self._cells: dict[int, tuple[np.ndarray, list[int]]] = {0: (np.empty(0, splits.CELL), [])}
@@ -42,22 +38,28 @@ class Tree:
 
     def add(self, row: int, code: int, cost: float) -> None:
         """Take in one answer, and rebuild when more than γ of the leaves are dirty."""
-        if code == self.shares.shape[2]:
-            self._add_class(row)
+        if code == self.by_class.shape[2]:
+            self._add_class()
+        self.answers[0][row], self.answers[1][row] = code, cost
         leaf = self.leaf_of.item(row)
         self._cells[leaf][1].append(row)
-        nd.record(self.nodes, self.shares, leaf, code, cost, self._settings)
+        nd.record(self.nodes, self.by_class, leaf, code, cost, self._settings)
         if self.settings.examine_all or self.settings.dirty_if_outscored:
-            self._examine_more(leaf)
+            self._mark_more(leaf)
         while (verdict := nd.gamma_test(self.nodes, self.settings.gamma)) != WAIT:
             if verdict == REBUILD:
                 self.rebuild()
             else:
                 self._scan(verdict)
 
+    def set_open(self, row: int, is_open: bool) -> None:
+        """Note that a row can no longer be asked, or that it can again."""
+        self.answers[2][row] = is_open
+        self.nodes["open"][self.leaf_of[row]] += 1 if is_open else -1
+
     def estimate(self) -> None:
         """Bring every node's f̃ and G up to date."""
-        nd.estimate(self.nodes, self.shares, 0, len(self.nodes), self.settings.alpha)
+        nd.estimate(self.nodes, self.by_class, 0, len(self.nodes), self.settings.alpha)
 
     def weights(self, rows: np.ndarray | None = None) -> np.ndarray:
         """Eq. 6 for each of `leaves`, counting all open rows or only the given ones."""
@@ -84,18 +86,18 @@ class Tree:
     def scored_cells(self, v: int) -> np.ndarray:
         """Any node's candidate thresholds, scored with its current f̃. Changes no flag."""
         self.estimate()
-        nodes, shares = self.nodes.copy(), self.shares.copy()
-        nd.examine(nodes, shares, v, self._settings[0])
+        nodes, by_class = self.nodes.copy(), self.by_class.copy()
+        nd.mark(nodes, by_class, v, self._settings[0])
         entries = np.sort(self._entries(v))
         cells = self._answered_cells(v, entries)
-        splits.best_split(nodes, shares, v, cells, entries, *self.pool[1:], self._settings, False)
+        splits.best_split(nodes, by_class, v, cells, entries, *self.pool[1:], self._settings, False)
         return cells[~np.isnan(cells["threshold"])]
 
     def _scan(self, leaf: int) -> None:
-        splittable = self._best_split(leaf, any_will_do=True) >= 0
+        splittable = self._best_split(leaf, stop_at_first=True) >= 0
         nd.set_flag(self.nodes, leaf, DIRTY if splittable else CLEAN)
 
-    def _best_split(self, leaf: int, any_will_do: bool = False) -> int:
+    def _best_split(self, leaf: int, stop_at_first: bool = False) -> int:
         cells, waiting = self._cells[leaf]
         entries = self._entries(leaf)
         if len(waiting) * len(cells) > len(entries) + 8 * len(cells):  # quicker to start afresh
@@ -108,14 +110,14 @@ class Tree:
         _, levels, starts = self.pool
         return splits.best_split(
             self.nodes,
-            self.shares,
+            self.by_class,
             leaf,
             cells,
             entries,
             levels,
             starts,
             self._settings,
-            any_will_do,
+            stop_at_first,
         )
 
     def rebuild(self) -> None:
@@ -125,9 +127,9 @@ class Tree:
         stack = self._prune()
         count = len(self.nodes)
         room = 2 * int(self.nodes["n"][stack].sum())  # every new leaf holds an answer
-        self.nodes, self.shares = _padded(self.nodes, room), _padded(self.shares, room)
+        self.nodes, self.by_class = _padded(self.nodes, room), _padded(self.by_class, room)
         for v in stack:
-            nd.examine(self.nodes, self.shares, v, self._settings[0])
+            nd.mark(self.nodes, self.by_class, v, self._settings[0])
         grown = []
         while stack:
             v = stack.pop()
@@ -138,14 +140,14 @@ class Tree:
                 self._split(v, best, count)
                 stack += count + 1, count
                 count += 2
-        self.nodes, self.shares = self.nodes[:count].copy(), self.shares[:count].copy()
+        self.nodes, self.by_class = self.nodes[:count].copy(), self.by_class[:count].copy()
         for leaf in grown:
             nd.set_flag(self.nodes, leaf, CLEAN)
         self.leaves = np.flatnonzero(self.nodes["left"] == 0)
 
     def _prune(self) -> list[int]:
         """Make each topmost dirty node a leaf. Returns their ids, after closing the gaps."""
-        topmost, above = nd.regrown(self.nodes)
+        topmost, above = nd.topmost_dirty(self.nodes)
         kept = above < 0
         cut = np.flatnonzero(topmost & (self.nodes["left"] > 0)).tolist()
         if not cut:
@@ -159,7 +161,7 @@ class Tree:
         new_id = (np.cumsum(kept) - 1).astype(np.int32)
         self.leaf_of = np.where(kept, new_id, new_id[above]).take(self.leaf_of)
         self._cells = {new_id.item(v): cells for v, cells in self._cells.items() if kept[v]}
-        self.nodes, self.shares = self.nodes[kept], self.shares[kept]
+        self.nodes, self.by_class = self.nodes[kept], self.by_class[kept]
         for link in ("parent", "left"):
             self.nodes[link] = new_id[self.nodes[link]]
         return new_id[topmost].tolist()
@@ -173,7 +175,7 @@ class Tree:
         sizes = partition(rows, entries, *self.pool[1:], column, threshold, sides, spare)
         nd.add_children(
             self.nodes,
-            self.shares,
+            self.by_class,
             v,
             left,
             sizes,
@@ -182,33 +184,30 @@ class Tree:
             self.leaf_of,
             self._settings,
         )
-        for child, share in enumerate(splits.share_out(cells, sides), left):
+        for child, share in enumerate(splits.divide_cells(cells, sides), left):
             self._cells[child] = share, []
 
-    def _add_class(self, row: int) -> None:
+    def _add_class(self) -> None:
         """L grows. Scans that were put off must first be done with the L of their time."""
-        codes = self.answers[0]
-        code, codes[row] = codes[row], -1
         self.scan_all()
-        codes[row] = code
-        self.shares = np.pad(self.shares, [(0, 0), (0, 0), (0, 1)])
+        self.by_class = np.pad(self.by_class, [(0, 0), (0, 0), (0, 1)])
         for v in range(len(self.nodes)):
-            nd.measure(self.nodes, self.shares, v)
+            nd.update_delta(self.nodes, self.by_class, v)
 
-    def _examine_more(self, leaf: int) -> None:
+    def _mark_more(self, leaf: int) -> None:
         """The two other readings that look further than the paper's path and test."""
         self.estimate()
-        how, examined = self._settings[0], [leaf]
-        while examined[-1]:
-            examined.append(int(self.nodes["parent"][examined[-1]]))
-        for v in range(len(self.nodes)) if self.settings.examine_all else examined:
-            nd.examine(self.nodes, self.shares, v, how)
+        params, path = self._settings[0], [leaf]
+        while path[-1]:
+            path.append(int(self.nodes["parent"][path[-1]]))
+        for v in range(len(self.nodes)) if self.settings.examine_all else path:
+            nd.mark(self.nodes, self.by_class, v, params)
             node = self.nodes[v]
             if self.settings.dirty_if_outscored and node["left"] and node["flag"] == CLEAN:
-                own = nd.own_score(self.nodes, v, self.shares.shape[2], how)
+                own = nd.own_score(self.nodes, v, self.by_class.shape[2], params)
                 if (self.scored_cells(v)["score"] < own - nd.eq.TOLERANCE).any():
                     node["flag"] = DIRTY
-            nd.tally(self.nodes, v)
+            nd.count_leaves(self.nodes, v)
 
     @cached_property
     def _scratch(self) -> tuple[np.ndarray, np.ndarray]:
@@ -218,6 +217,12 @@ class Tree:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_scratch"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "shares" in state:  # format 1, whose answers were the sampler's own arrays
+            state["by_class"], state["nodes"] = state.pop("shares"), state["nodes"].astype(nd.NODE)
+            state["answers"] = tuple(array.copy() for array in state["answers"])
+        vars(self).update(state)
 
     def _entries(self, v: int) -> np.ndarray:
         node = self.nodes[v]

@@ -28,7 +28,13 @@ def parameters(name: str) -> list[str]:
 def make_sampler(
     name: str, X: Any, classes: Any = None, *, random_state: Any = None, **params: Any
 ) -> Any:
-    """The sampler for a name in `STRATEGIES`."""
+    """The sampler for a `name` in `STRATEGIES`. `params` are that strategy's own arguments.
+
+    `X`, `classes` and `random_state` are as in `Sampler`.
+
+    >>> make_sampler("csts", [[0], [1], [9]], alpha=4).settings.alpha
+    4.0
+    """
     allowed = parameters(name)
     if unknown := sorted(set(params) - set(allowed)):
         raise ValueError(f"{name} has no parameter {unknown[0]!r}; it takes {', '.join(allowed)}")

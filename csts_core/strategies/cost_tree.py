@@ -1,20 +1,15 @@
 """The paper's cost model for its baselines: a regression tree on the answered rows."""
 
-from typing import Any, Protocol
-
 import numpy as np
 
-from csts_core.checks import check_costs
+from csts_core import _moved
 from csts_core.sampler import Sampler
+from csts_core.strategies.cost_model import known_costs
 from csts_core.strategies.learner import FOLDS, RETUNE
 from csts_core.strategies.regression_tree import RegressionTree
 
 DEPTHS = (5, 10, 15, 20, 25)
-
-
-class CostModel(Protocol):
-    def predict(self, sampler: Sampler, rows: np.ndarray) -> np.ndarray:
-        """The rows' likely costs, in any one unit, from what the sampler has been told."""
+__getattr__ = _moved.getattr_of(__name__)
 
 
 class CostTree:
@@ -25,35 +20,19 @@ class CostTree:
         self._tree: RegressionTree | None = None
 
     def predict(self, sampler: Sampler, rows: np.ndarray) -> np.ndarray:
-        answered, _, costs = sampler.known()
-        answered, costs = answered[~np.isnan(costs)], costs[~np.isnan(costs)]
-        if not costs.any():
+        answered, costs = known_costs(sampler)
+        retune = len(costs) >= max(RETUNE * self._tuned_on, FOLDS)
+        if not costs.any() or (sampler.replaying and not retune):
             return np.ones(len(rows))
         tree = self._tree = self._tree or RegressionTree(sampler.X)
         if len(costs) != self._fitted_on:
             # As whole numbers, costs add up exactly: their unit cannot decide between tied splits.
             costs = np.round(costs / costs.max() * 2**30)
-            if len(costs) >= max(RETUNE * self._tuned_on, FOLDS):
+            if retune:
                 self.depth, self._tuned_on = _best_depth(tree, answered, costs), len(costs)
             tree.fit(answered, costs, self.depth)
             self._fitted_on = len(costs)
         return tree.predict(rows, self.depth)
-
-
-class TrueCosts:
-    """Every row's real cost. Only an upper bound may use this."""
-
-    def __init__(self, costs: Any, size: int) -> None:
-        self.costs = check_costs(costs, size)
-
-    def predict(self, sampler: Sampler, rows: np.ndarray) -> np.ndarray:
-        return self.costs[rows]
-
-
-def above_zero(costs: np.ndarray) -> np.ndarray:
-    """Costs to divide by: as in Eq. 6, a 0 counts as the smallest positive one."""
-    positive = costs[costs > 0]
-    return np.maximum(costs, positive.min()) if len(positive) else np.ones(len(costs))
 
 
 def _best_depth(tree: RegressionTree, rows: np.ndarray, costs: np.ndarray) -> int:

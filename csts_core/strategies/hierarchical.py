@@ -1,14 +1,14 @@
 """Hierarchical sampling (Dasgupta and Hsu, 2008), divided by cost as in the paper's CSHS."""
 
 from copy import copy
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from csts_core._engine.nodes import draw
 from csts_core.checks import check_flag
 from csts_core.sampler import Sampler, label_array
-from csts_core.strategies.cost_tree import above_zero
+from csts_core.strategies.cost_model import above_zero
 from csts_core.strategies.ward import WardTree
 
 
@@ -16,7 +16,13 @@ class HierarchicalSampler(Sampler):
     """Asks in the impure, cheap clusters of a pruning of one Ward tree, and refines the pruning.
 
     With `propagate`, `training_set` adds each cluster's majority label for its unanswered rows.
+    The other arguments are `Sampler`'s.
+
+    >>> HierarchicalSampler([[0], [1], [9]], random_state=0).ask(2)
+    array([0, 1])
     """
+
+    _renamed: ClassVar = {"_priced": "_n_costs", "_paid": "_cost_sums"}
 
     def __init__(
         self, X: Any, classes: Any = None, *, propagate: bool = False, random_state: Any = None
@@ -31,15 +37,15 @@ class HierarchicalSampler(Sampler):
         self.pruning = np.array([clusters - 1])
         self._cluster_of = np.full(self.X.shape[0], clusters - 1)
         self._counts = np.zeros((clusters, max(len(self.classes), 2)))
-        self._priced, self._paid = np.zeros(clusters), np.zeros(clusters)
+        self._n_costs, self._cost_sums = np.zeros(clusters), np.zeros(clusters)
         self._purity = np.zeros(clusters)  # the best label's lower bound
         self._errors = self.tree.size.astype(float)  # the fewest wrong rows that a pruning leaves
         self._refine = np.zeros(clusters, bool)
 
     def choose(self, rows: np.ndarray) -> int:
         clusters = np.flatnonzero(np.bincount(self._cluster_of[rows]))
-        priced = self._nearest_with(self._priced, clusters)
-        costs = above_zero(self._paid[priced] / np.maximum(self._priced[priced], 1))
+        with_costs = self._nearest_with(self._n_costs, clusters)
+        costs = above_zero(self._cost_sums[with_costs] / np.maximum(self._n_costs[with_costs], 1))
         weights = self.tree.size[clusters] * (1 - self._purity[clusters]) / costs
         cluster = clusters[draw(weights, self.rng.random())]
         return self.random_row(rows[self._cluster_of[rows] == cluster])
@@ -50,8 +56,8 @@ class HierarchicalSampler(Sampler):
         path = self.tree.path(row)
         self._counts[path, code] += 1
         if not np.isnan(cost):
-            self._priced[path] += 1
-            self._paid[path] += cost
+            self._n_costs[path] += 1
+            self._cost_sums[path] += cost
         n = self._counts[path].sum(axis=1, keepdims=True)
         p = self._counts[path] / n
         slack = 1 / n + np.sqrt(p * (1 - p) / n)
@@ -98,8 +104,4 @@ class HierarchicalSampler(Sampler):
 
     def replay(self, answers: int | None = None) -> "HierarchicalSampler":
         """A new sampler on the same Ward tree that has been told the first so many answers."""
-        past, classes = copy(self), self.classes if self._fixed_classes else None
-        Sampler.__init__(past, self.X, classes, random_state=self.rng.bit_generator.seed_seq)
-        past._start()
-        self._retell(past, answers)
-        return past
+        return self._retell(copy(self), answers)

@@ -5,18 +5,32 @@ from typing import Any
 import numpy as np
 
 from csts_core.sampler import Sampler
+from csts_core.strategies.cost_model import check_cost_model
 from csts_core.strategies.cost_tree import CostTree
 from csts_core.strategies.learner import Learner, entropies
 
 
 class RankCombination(Sampler):
-    """Asks for the best of 0.5 × rank by entropy + 0.5 × rank by predicted cost."""
+    """Asks for the best of 0.5 × rank by entropy + 0.5 × rank by predicted cost.
+
+    `estimator` and `cost_model` are as in `ReturnOnInvestment`; the rest are `Sampler`'s.
+
+    >>> RankCombination([[0], [1], [9]], random_state=0).ask()
+    array([1])
+    """
 
     def __init__(
-        self, X: Any, classes: Any = None, *, estimator: Any = None, random_state: Any = None
+        self,
+        X: Any,
+        classes: Any = None,
+        *,
+        estimator: Any = None,
+        cost_model: Any = None,
+        random_state: Any = None,
     ) -> None:
-        self.learner, self.cost_model = Learner(estimator), CostTree()
+        self.learner = Learner(estimator)
         super().__init__(X, classes, random_state=random_state)
+        self.cost_model = CostTree() if cost_model is None else check_cost_model(cost_model, self.X)
 
     def choose(self, rows: np.ndarray) -> int:
         probabilities = self.learner.probabilities(self, rows)

@@ -1,4 +1,4 @@
-"""Random sampling: the baseline that heeds neither labels nor costs."""
+"""Random sampling: the baseline that ignores labels and costs."""
 
 import numpy as np
 
@@ -6,6 +6,12 @@ from csts_core.sampler import Sampler
 
 
 class RandomSampler(Sampler):
+    """Asks for any open row. The arguments are `Sampler`'s.
+
+    >>> RandomSampler([[0], [1], [9]], random_state=0).ask()
+    array([1])
+    """
+
     def choose(self, rows: np.ndarray) -> int:
         return self.random_row(rows)
 

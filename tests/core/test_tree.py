@@ -1,4 +1,4 @@
-"""The fast tree against the worked case and against the literal version."""
+"""The fast tree and the plain one against the worked case, the literal version and each other."""
 
 import math
 
@@ -7,6 +7,7 @@ import pytest
 from scipy import sparse
 
 from csts_core import TreeSampler, equations
+from csts_core.reference import Node, PlainTreeSampler
 
 from literal import LiteralTree
 
@@ -104,6 +105,54 @@ def test_equals_the_literal_tree_after_every_answer(seed):
 @pytest.mark.parametrize("readings", [*([name] for name in READINGS), READINGS], ids="+".join)
 def test_other_readings_equal_the_literal_tree(readings, seed):
     follow(100 + seed, **dict.fromkeys(readings, True))
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_the_plain_tree_equals_the_fast_and_the_literal_one_after_every_answer(seed):
+    X, y, costs, settings = random_case(200 + seed)
+    settings["classes"] = list(range(max(y) + 1))
+    plain, fast = PlainTreeSampler(X, random_state=seed, **settings), TreeSampler(X, **settings)
+    literal, step = LiteralTree(X, **settings), 0
+    while len(rows := plain.ask(1 + (step % 7 == 3))):
+        fast.repeat_ask(rows)
+        row, step = int(rows[0]), step + 1
+        for each in (plain, fast) if step % 11 == 5 else ():
+            each.skip(row)
+        for each in (plain, fast, literal) if step % 11 != 5 else ():
+            each.tell(row, y[row], costs[row] or 0.0)
+        nodes = [(node.split, node.dirty) for node in plain.root.walk()]
+        assert nodes == [(node.split, node.flag) for node in literal.root.walk()]
+        for candidates in (None, range(0, len(X), 3)):
+            ours, theirs = (each.row_probabilities(candidates) for each in (plain, fast))
+            np.testing.assert_allclose(ours, theirs, atol=1e-12)
+        for t in (0, 0.11, 0.31):
+            np.testing.assert_array_equal(plain.training_set(t), fast.training_set(t))
+    np.testing.assert_array_equal(*(each.replay(9).training_set(0.4) for each in (plain, fast)))
+
+
+def test_the_plain_tree_says_what_it_does_not_take():
+    for X, classes in [(sparse.eye(3), "abc"), (np.eye(3), None)]:
+        with pytest.raises(ValueError, match="dense pool and its classes"):
+            PlainTreeSampler(X, classes)
+    sampler = PlainTreeSampler(np.eye(3), ["a", "b"])
+    with pytest.raises(ValueError, match="each answer's cost"):
+        sampler.tell(0, "a", None)
+    assert sampler.answers.empty
+
+
+def test_a_changed_node_changes_the_plain_tree():
+    class NeverSplits(Node):
+        def candidates(self):
+            return []
+
+    class Stump(PlainTreeSampler):
+        node_type = NeverSplits
+
+    samplers = [kind(np.arange(12)[:, None], ["a", "b"]) for kind in (PlainTreeSampler, Stump)]
+    for answer in WORKED:
+        for sampler in samplers:
+            sampler.tell(*answer)
+    assert [len(sampler.root.leaves()) for sampler in samplers] == [2, 1]
 
 
 def test_split_scores_are_those_of_the_literal_tree():
