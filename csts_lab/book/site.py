@@ -35,9 +35,16 @@ Which rows should you pay to have labelled, when some cost far more than others?
 through the answer of Tsou and Lin, *Annotation cost-sensitive active learning by tree sampling*
 (Machine Learning 108, 2019), with an independent implementation.
 
-Each page is a notebook, run with its default settings. You can hover over its figures and play its
-runs. To move the other controls, open the notebook itself with `make lab`.
+Each page is a notebook, run with its default settings. Its controls step through stored
+pictures. The notebooks themselves, which need Python, take any setting and let you edit the method.
 """
+# A sentence that holds one of these phrases makes no sense without a kernel, and is left out.
+NEEDS_KERNEL = re.compile(
+    r"(?:^|(?<=[.?!] )|(?<=[.?!]\*\* ))[^.?!\n]*"
+    r"(?:Run All Cells|[Aa]dd a cell|\b[Rr]un (?:the|this|that|its?|both)\b[\w ]{0,12} cells?\b)"
+    r"[^.\n]*\.(?:\*\*)? ?",
+    re.MULTILINE,
+)
 
 
 class _Renderer(IPythonRenderer):
@@ -64,12 +71,13 @@ def notebook_html(path: Path) -> str:
     with tempfile.TemporaryDirectory() as folder:
         client = NotebookClient(notebook, store_widget_state=False)
         client.execute(cwd=folder, env=os.environ | {"CSTS_STATIC": "1"})
-    return "".join(map(_cell, notebook.cells))
+    cells = (cell for cell in notebook.cells if "needs-kernel" not in cell.metadata.get("tags", []))
+    return "".join(map(_cell, cells))
 
 
 def _cell(cell: Any) -> str:
     if cell.cell_type != "code":
-        return _markdown(cell.source)
+        return _markdown(NEEDS_KERNEL.sub("", cell.source))
     code = _Renderer().block_code(cell.source, "python")
     if cell.metadata.get("jupyter", {}).get("source_hidden"):
         code = f'<details class="code"><summary>Code</summary>{code}</details>'

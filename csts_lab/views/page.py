@@ -4,9 +4,12 @@ An *item* is a figure, a DataFrame or a string of markdown. A tuple of items is 
 within a row is a column.
 """
 
+import base64
 import inspect
+import json
 import os
 import uuid
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -42,12 +45,17 @@ def to_html(item: str | pd.DataFrame) -> str:
     if isinstance(item, str):
         body = _markdown(inspect.cleandoc(item))
     else:
-        style = item.style.format(precision=3, escape="html", na_rep="")
+        style = _escape_names(item).style.format(precision=3, escape="html", na_rep="")
         style = style.format_index(escape, axis=0).format_index(escape, axis=1)
-        style = style.format_index_names(escape, axis=0).format_index_names(escape, axis=1)
         numbered = item.index.names == [None] and pd.api.types.is_integer_dtype(item.index)
         body = (style.hide() if numbered else style).set_uuid("").to_html()
     return f'<div class="csts-prose jp-RenderedHTMLCommon mathjax_ignore">{body}</div>'
+
+
+def _escape_names(table: pd.DataFrame) -> pd.DataFrame:
+    """Escape the names of both axes, for which pandas 2's Styler has no method."""
+    index, columns = ([n if n is None else escape(n) for n in axis.names] for axis in table.axes)
+    return table.rename_axis(index=index, columns=columns)
 
 
 def to_widget(item: Item) -> widgets.Widget:
@@ -57,31 +65,55 @@ def to_widget(item: Item) -> widgets.Widget:
     return widgets.HTML(to_html(item)) if is_text(item) else LiveFigure(item)
 
 
+def _layout(item: Item, fill: Callable[[Item], str]) -> str:
+    if type(item) not in _GROUPS:
+        return fill(item)
+    parts = "".join(_layout(part, fill) for part in item)
+    return f'<div class="{_GROUPS[type(item)]}">{parts}</div>'
+
+
 def static_html(frames: Mapping[str, Sequence[Item]], header: str = "") -> str:
-    """Items as HTML that needs only plotly.js. A range input in `header` picks the frame."""
+    """Items as HTML that needs only plotly.js. It opens on the first frame.
 
-    def slot(item: Item) -> str:
-        if type(item) in _GROUPS:
-            return f'<div class="{_GROUPS[type(item)]}">{"".join(map(slot, item))}</div>'
-        return '<div class="csts-slot"></div>'
-
+    The inputs in `header` pick among the frames, whose keys `Panel` makes and static.js reads.
+    """
     content = [
-        {"label": label, "items": [to_html(i) if is_text(i) else themed(i) for i in flatten(items)]}
-        for label, items in frames.items()
+        [key, [to_html(i) if is_text(i) else themed(i) for i in flatten(items)]]
+        for key, items in frames.items()
     ]
-    data = to_json(content).replace("<", "\\u003c")  # so that no text can end the script
-    name = f"csts-{uuid.uuid4().hex}"
-    slots = "".join(map(slot, next(iter(frames.values()))))
-    script = f'{asset("plot.js")}{asset("static.js")}play(document.getElementById("{name}"),{data})'
+    # Frames are much alike, and zlib looks back only 32 kB, so equal parts are stored once first.
+    parts: dict[str, int] = {}
+    whole = to_json(_store(json.loads(to_json(content)), parts))
+    data = base64.b64encode(zlib.compress(f"[{','.join([*parts, whole])}]".encode())).decode()
+    name, first = f"csts-{uuid.uuid4().hex}", next(iter(frames.values()))
+    slots = "".join(_layout(item, lambda _: '<div class="csts-slot"></div>') for item in first)
+    script = (
+        f'{asset("plot.js")}{asset("static.js")}play(document.getElementById("{name}"),"{data}")'
+    )
     return (
         f'<style>{asset("style.css")}</style><div class="csts-panel" id="{name}">{header}{slots}'
         f"</div><script>(() => {{\n{script}\n}})()</script>"
     )
 
 
+def _store(value: Any, parts: dict[str, int]) -> Any:
+    """Put each long part of a JSON value in `parts`, and {"$": its number} in its place."""
+    if isinstance(value, dict):
+        value = {key: _store(part, parts) for key, part in value.items()}
+    elif isinstance(value, list) and any(isinstance(part, dict | list) for part in value):
+        value = [_store(part, parts) for part in value]
+    elif isinstance(value, list):  # no picture shows more than seven digits
+        value = [float(f"{x:.7g}") if isinstance(x, float) else x for x in value]
+    text = to_json(value) if isinstance(value, dict | list | str) else ""
+    return {"$": parts.setdefault(text, len(parts))} if len(text) > 200 else value
+
+
 def show(*items: Item) -> None:
-    """Show items one under another."""
-    if is_static():
+    """Show figures, tables and markdown one under another. A tuple of them makes a row."""
+    if all(map(is_text, flatten(items))):  # plain HTML is still there when the kernel is not
+        body = "".join(_layout(item, to_html) for item in items)
+        display(HTML(f'<style>{asset("style.css")}</style><div class="csts-panel">{body}</div>'))
+    elif is_static():
         display(HTML(static_html({"": items})))
     else:
         display(widgets.VBox([to_widget(item) for item in items]).add_class("csts-panel"))

@@ -1,31 +1,44 @@
 """Controls, and a function that draws what they mean."""
 
-from collections.abc import Callable, Iterator
+import json
+import math
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import ipywidgets as widgets
-import numpy as np
 
-from csts_lab.views.controls import Stepper, control_grid
+from csts_lab.views import offline
+from csts_lab.views.controls import control_grid
 from csts_lab.views.figure import LiveFigure
+from csts_lab.views.mistakes import describe, short_errors
+from csts_lab.views.offline import tidy
 from csts_lab.views.page import Item, flatten, is_static, static_html, to_html, to_widget
 from csts_lab.views.theme import escape
-
-STATIC_FRAMES = 40
 
 
 class Panel(widgets.VBox):
     """Calls `draw(**values)` whenever a control changes, and shows what it returns.
 
-    `draw` returns an item or a list of items (see `page`), of the same kinds each time.
+    `draw` returns an item or a list of items (see `page`), of the same kinds each time. Each
+    keyword names one of its arguments and gives that argument's control.
+
+    >>> from csts_lab.views import standard
+    >>> panel = Panel(lambda beta: f"1 - β is {1 - beta:.2f}", beta=standard("beta"))
+    >>> panel.set(beta=0.2)
+    >>> panel.text
+    '1 - β is 0.80'
     """
+
+    # The controls that still move on the offline site. None means all but `seed`.
+    offline_controls: Sequence[str] | None = None
 
     def __init__(self, draw: Callable[..., Any], /, **controls: widgets.Widget) -> None:
         self.draw, self.controls = draw, controls
         self.error = widgets.HTML()
         self._held = False
-        self.items = self._draw()
+        with short_errors():
+            self.items = self._draw()
         views = [to_widget(item) for item in self.items]
         self._slots = [slot for view in views for slot in _slots(view)]
         self.figures = [slot for slot in self._slots if isinstance(slot, LiveFigure)]
@@ -37,7 +50,7 @@ class Panel(widgets.VBox):
 
     @property
     def values(self) -> dict[str, Any]:
-        return {name: _tidy(control.value) for name, control in self.controls.items()}
+        return {name: tidy(control.value) for name, control in self.controls.items()}
 
     @property
     def text(self) -> str:
@@ -52,7 +65,7 @@ class Panel(widgets.VBox):
         self.refresh()
 
     def _moved(self, change: Any) -> None:
-        if not isinstance(change.new, float) or _tidy(change.new) != _tidy(change.old):
+        if not isinstance(change.new, float) or tidy(change.new) != tidy(change.old):
             self.refresh()
 
     def refresh(self, _change: object = None) -> None:
@@ -71,9 +84,10 @@ class Panel(widgets.VBox):
         """Show an error to the reader, who would not see it otherwise, and raise it too."""
         self.error.value = ""
         try:
-            yield
+            with short_errors():
+                yield
         except Exception as error:
-            message = escape(f"{type(error).__name__}: {error}")
+            message = "<br>".join(map(escape, describe(error).splitlines()))
             self.error.value = f'<div class="csts-error" role="alert">{message}</div>'
             raise
 
@@ -96,8 +110,8 @@ class Panel(widgets.VBox):
         finally:
             self._held = False
 
-    def _draw(self, **changes: Any) -> list[Item]:
-        items = self.draw(**self.values | changes)
+    def _draw(self) -> list[Item]:
+        items = self.draw(**self.values)
         return items if isinstance(items, list) else [items]
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
@@ -106,29 +120,44 @@ class Panel(widgets.VBox):
         return super()._repr_mimebundle_(**options)
 
     def _static_html(self) -> str:
-        """The panel as it stands. A stepper still plays, through frames drawn now."""
-        frames, player, fixed = {"": self.items}, "", []
-        for name, control in self.controls.items():
-            label = escape(control.description)
-            if not isinstance(control, Stepper) or player:
-                fixed.append(f"{label} = {escape(getattr(control, 'label', control.value))}")
-                continue
-            spaced = np.linspace(control.min, control.max, STATIC_FRAMES).round().astype(int)
-            steps = sorted({*spaced.tolist(), control.value})
-            frames = {str(step): self._draw(**{name: step}) for step in steps}
-            player = (
-                f'<p><button>Play</button> <label>{label} <input type="range" style="width:50%" '
-                f'max="{len(steps) - 1}" value="{steps.index(control.value)}"></label> '
-                "<output></output></p>"
-            )
-        note = f"Drawn with {', '.join(fixed)}. Run the notebook to change that." if fixed else ""
-        page = static_html(frames, f'<p class="csts-help">{note}</p>{player}')
-        return f'<div class="{" ".join(self._dom_classes)}">{page}</div>'
+        """The panel as plain HTML, with a frame for each stop of its controls."""
+        start, names = self.values, self.offline_controls
+        if names is None:
+            names = [name for name in self.controls if name != "seed"]
+        moving = [self.controls[name] for name in names]
+        stops = [offline.stops(control, alone=len(moving) == 1) for control in moving]
+        opening = tuple(each.index(start[name]) for name, each in zip(names, stops, strict=True))
+        inputs = "".join(map(offline.control_html, moving, stops))
+        frames, counts = {}, [len(each) for each in stops]
+        for position in offline.positions(counts, opening):
+            changes = {n: each[k] for n, each, k in zip(names, stops, position, strict=True)}
+            items = self._draw_at(start | changes)
+            frames[json.dumps([position, list(map(offline.label, moving))])] = items
+        self.items = self._draw_at(start)
+        fixed = [
+            f"{escape(control.description)} = {escape(offline.label(control))}"
+            for name, control in self.controls.items()
+            if name not in names
+        ]
+        notes = [f"Drawn with {', '.join(fixed)}."] if fixed else []
+        if len(frames) < math.prod(counts):
+            notes.append("These pictures are stored, so one control moves at a time.")
+        header = (
+            f'<div class="csts-inputs">{inputs}</div><p class="csts-help">{" ".join(notes)}</p>'
+        )
+        return f'<div class="{" ".join(self._dom_classes)}">{static_html(frames, header)}</div>'
 
-
-def _tidy(value: Any) -> Any:
-    """A browser reports 0.15 as 0.15000000000000002, even for a slider that no one has moved."""
-    return float(f"{value:.12g}") if isinstance(value, float) else value
+    def _draw_at(self, values: dict[str, Any]) -> list[Item]:
+        """Move the controls and draw. Twice, if a stepper first needs a new range."""
+        with short_errors(), self._hold():
+            for _ in range(2):
+                for name, value in values.items():
+                    self.controls[name].value = value
+                clipped = self.values != values
+                items = self._draw()
+                if not clipped:
+                    break
+        return items
 
 
 def _slots(view: widgets.Widget) -> list[widgets.Widget]:

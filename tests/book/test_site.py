@@ -6,7 +6,7 @@ from bs4 import BeautifulSoup
 
 from csts_lab.book.site import Site, notebook_html
 from csts_lab.resources import NOTEBOOKS, ROOT
-from csts_lab.views import Panel, Stepper
+from csts_lab.views import Panel
 
 from notebook_tools import run_cells, write_notebook
 
@@ -14,6 +14,8 @@ LESSON = rf"""# A <small>lesson</small>
 
 **What is $\alpha < 1$?** See the [playground]({NOTEBOOKS}/00_playground.ipynb#top), the
 [manual]({ROOT}/docs/notebooks.md) and [another notebook](missing.ipynb).
+
+Take a pencil. Choose **Run ▸ Run All Cells**, then read on. Begin here.
 
 ## The paper's Eq. 3
 
@@ -55,6 +57,7 @@ def test_every_link_stays_in_the_site(site):
     section = f"#{lesson.h2['id']}"
     assert links == ["00_playground.html#top", "docs-notebooks.html", section, section]
     assert "another notebook" in lesson.text
+    assert "Take a pencil. Begin here." in lesson.text
 
 
 def test_equations_are_mathml_and_text_stays_text(site):
@@ -76,15 +79,14 @@ def test_a_widget_that_would_be_blank_is_refused(tmp_path):
 @pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("0[1-6]_*.ipynb")), ids=lambda p: p.stem)
 def test_each_panel_of_a_lesson_needs_no_kernel(path, monkeypatch):
     monkeypatch.setenv("CSTS_STATIC", "1")
-    monkeypatch.setattr("csts_lab.views.panel.STATIC_FRAMES", 2)
+    monkeypatch.setattr("csts_lab.views.offline.FRAMES", 2)
     cells = run_cells(path, **{} if "judging" in path.stem else {"repeats": 1})
     panels = [value for value in cells.values() if isinstance(value, Panel)]
     assert len(panels) >= 3
     for panel in panels:
         page = BeautifulSoup(panel._repr_mimebundle_()["text/html"], "html.parser")
         assert len(page.select(".csts-slot")) >= len(panel.figures) > 0
-        steps = any(isinstance(control, Stepper) for control in panel.controls.values())
-        assert bool(page.select("input[type=range]")) == steps
+        assert page.select(".csts-stored") or set(panel.controls) <= {"seed"}
 
 
 def test_the_tree_plays_with_no_kernel_and_no_network(site, browser):
@@ -96,7 +98,7 @@ def test_the_tree_plays_with_no_kernel_and_no_network(site, browser):
         page.goto((site / "index.html").as_uri())
         page.get_by_text("The CSTS playground").click()
         page.locator(".js-plotly-plot").nth(3).wait_for()
-        page.locator("input[type=range]").fill("0")
+        page.locator(".csts-stored:has(button) input").fill("0")
         page.get_by_text("The tree: 1 leaf").wait_for()
         page.get_by_role("button", name="Play", exact=True).click()
         page.get_by_text(re.compile(r"The tree: \d+ leaves")).wait_for()
