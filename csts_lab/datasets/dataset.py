@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from csts_core.checks import check_costs
 from csts_lab.datasets.costs import artificial_costs
-from csts_lab.datasets.encoding import Encoder
+from csts_lab.datasets.embedded import typical_row
+from csts_lab.datasets.embedding import Embed, Embedder, check_embed
+from csts_lab.datasets.encoding import Encoder, strings
 from csts_lab.datasets.from_table import Reading, read_parts, warn
+from csts_lab.datasets.images import image_files
+from csts_lab.datasets.new_rows import read_like
 from csts_lab.datasets.seeds import random_stream
 from csts_lab.tables.reader import TableReader
 
@@ -20,13 +28,34 @@ TEST_SHARE = 0.2
 
 
 class Dataset:
-    """Raw features in `table`, labels as written in `y`, and each row's cost in `costs`.
+    """A table of features, with a label and a cost for each row.
 
-    `X` is the table encoded and scaled, and `text` names its free-text columns. A part made by
-    `split` or `sample` keeps the whole set's `classes`, and `rows` gives its positions there.
+    Args:
+        table: the raw features, a DataFrame. `X` is this table encoded and scaled.
+        y: each row's label, or None where it has none. `classes` lists the distinct ones.
+        costs: each row's cost, or NaN where it is unknown.
+        name, cost_name: what results call the set and its cost.
+        text: the columns of free text.
+        embed: also give text, and images, a pretrained model's vectors: True for the recommended
+            model, a model's name or folder, or a function from a list of values to an array.
+            With both text and images, a named model is for the text.
+        images: the columns that name image files. They need `embed`.
+        folder: where those names count from; by default, the current folder.
+
+    A part made by `split` or `sample` keeps the whole set's `classes`, and `rows` gives its
+    positions there.
+
+    >>> data = Dataset(pd.DataFrame({"age": [20, 30, 40]}), ["no", "no", "yes"], [1, 2, 4])
+    >>> data.describe(0, -np.inf, 0.5)
+    'age ≤ 34'
     """
 
     reading: Reading | None = None  # what `from_table` read, and what it left out
+    # Pickles from before there were embeddings lack these.
+    embed: Embed = None
+    images: tuple[str, ...] = ()
+    folder = Path()
+    _embedders: Mapping[str, Embedder] = MappingProxyType({})
 
     def __init__(
         self,
@@ -37,8 +66,15 @@ class Dataset:
         name: str = "table",
         cost_name: str = "cost",
         text: Sequence[str] = (),
+        embed: Embed = None,
+        images: Sequence[str] = (),
+        folder: str | os.PathLike | None = None,
     ) -> None:
-        self.name, self.cost_name, self.text = name, cost_name, tuple(text)
+        self.name, self.cost_name = name, cost_name
+        self.text, self.images = (
+            (names,) if isinstance(names, str) else tuple(names) for names in (text, images)
+        )
+        self.embed, self.folder = check_embed(embed), Path(folder or "").expanduser().absolute()
         self.table = pd.DataFrame(table).rename(columns=str).reset_index(drop=True)
         # Left to infer, pandas would turn None, a missing label, into NaN.
         self.y = pd.Series(y, dtype=object if np.any(pd.isna(y)) else None).to_numpy(copy=True)
@@ -48,29 +84,61 @@ class Dataset:
         self.rows = np.arange(len(self.table))
         labels = pd.Series(self.y).dropna().drop_duplicates().tolist()
         self.classes = sorted(labels, key=lambda label: (isinstance(label, str), label))
+        if self.embed is not None or self.images:
+            self._embed_all()
+
+    def _embed_all(self) -> None:
+        """Embed now, so that every part of the set, in any process, finds its vectors ready."""
+        if self.embed is None:
+            raise ValueError(f"The images in {self.images[0]!r} need a model: pass embed=True.")
+        if not self.text and not self.images:
+            raise ValueError(
+                f"embed is for text and images, and {self.name} has neither. Leave it out, or "
+                "name a column of text with text=."
+            )
+        if unknown := [name for name in self.text + self.images if name not in self.table]:
+            raise ValueError(f"There is no column {unknown[0]!r} to embed.")
+        for_images = True if self.text and not callable(self.embed) else self.embed
+        self._embedders = {
+            **dict.fromkeys(self.text, Embedder(self.embed)),
+            **dict.fromkeys(self.images, Embedder(for_images, images=True)),
+        }
+        table = self._with_paths(self.table, self.folder)
+        for name, embedder in self._embedders.items():
+            embedder(strings(table[name]))
 
     @staticmethod
     def from_table(
         path_or_frame: Any,
         label: str | None = "label",
-        cost: str | None = "seconds",
+        cost: str | tuple[str, str] | None = "seconds",
         text: str | Sequence[str] | None = None,
         *,
+        embed: Embed = None,
         keep_unlabelled: bool = False,
         encoding: str | None = None,
         sheet: str | None = None,
         decimal: str | None = None,
         dayfirst: bool | None = None,
     ) -> Dataset:
-        """A data set from a DataFrame, or from a file that `read_table` reads with these options.
+        """A data set from a DataFrame or a file. Its `reading` says what was left out, and why.
 
-        `label`, `cost` and `text` name columns. `cost=None` makes every row cost 1, and
-        `text=None` finds the free text by itself. Ids and rows with no label or no cost are left
-        out, and `reading` says so. With `keep_unlabelled`, every row stays in its place, with None
-        for a missing label and NaN for a missing cost: a pool to label.
+        Args:
+            path_or_frame: the table. Ids, and rows with no label or no cost, are left out.
+            label: the column of labels.
+            cost: a column, a pair of columns (start, end), an artificial cost, or None for 1 each.
+            text: the columns of free text; by default they are found.
+            embed: as for `Dataset`. Columns of image files are found, from the table's folder.
+            keep_unlabelled: keep every row in its place, with None for a missing label and NaN
+                for a missing cost: a pool to label.
+            encoding, sheet, decimal, dayfirst: as for `read_table`.
+
+        >>> table = pd.DataFrame({"age": [20, 35, 41], "label": list("aab"), "seconds": [3, 5, 9]})
+        >>> Dataset.from_table(table).costs
+        array([3., 5., 9.])
         """
         reader = TableReader.open(path_or_frame, encoding, sheet, decimal, dayfirst)
-        data = dataset_from(reader, label, cost, text, keep_unlabelled)
+        data = dataset_from(reader, label, cost, text, keep_unlabelled, embed)
         warn(data.reading)
         return data
 
@@ -85,12 +153,34 @@ class Dataset:
 
     @cached_property
     def _encoder(self) -> Encoder:
-        return Encoder(self.table, self.text)
+        return Encoder(self._with_paths(self.table, self.folder), self.text, self._embedders)
 
     @cached_property
     def X(self) -> Any:
         """The encoded features: a float64 array, or a CSR matrix when there is text."""
-        return self._encoder.transform(self.table)
+        return self._encoder.transform(self._with_paths(self.table, self.folder))
+
+    def encode(self, rows: Any, **options: Any) -> Any:
+        """New raw rows as features, with the columns, scaling and vocabulary of `X`.
+
+        `rows` is a DataFrame or a file, and `options` are those of `read_table`. Columns that are
+        no feature are ignored. Images count from the file's folder, or else from the set's.
+
+        >>> data = Dataset(pd.DataFrame({"age": [20, 40]}), ["no", "yes"], [1, 1])
+        >>> data.encode(pd.DataFrame({"id": [7], "age": [50]}))
+        array([[2.]])
+        """
+        reader = TableReader.open(rows, **options)
+        table = read_like(reader, self.table, self._encoder.kinds)
+        is_file = isinstance(rows, str | os.PathLike)
+        folder = Path(rows).expanduser().absolute().parent if is_file else self.folder
+        return self._encoder.transform(self._with_paths(table, folder))
+
+    def _with_paths(self, table: pd.DataFrame, folder: Path) -> pd.DataFrame:
+        if not self.images:
+            return table
+        files = {name: image_files(table[name], folder) for name in self.images}
+        return table.assign(**{name: [str(f or "") for f in files[name]] for name in files})
 
     @property
     def feature_names(self) -> list[str]:
@@ -98,8 +188,18 @@ class Dataset:
         return self._encoder.feature_names
 
     def describe(self, column: int, low: float, high: float) -> str:
-        """Word low < X[:, column] <= high in the table's names and units: "duration ≤ 24"."""
+        """Word low < X[:, column] <= high in the table's names and units: "duration ≤ 24".
+
+        A rule on an embedding is worded by a typical item from each side of it.
+        """
         return self._encoder.describe(column, low, high)
+
+    def typical(self, rows: Any) -> int:
+        """Of these rows, such as a leaf's, the one that is most typical of them."""
+        X = self.X[rows]
+        if self._encoder.embedded:
+            X = X[:, -sum(column.size for column in self._encoder.embedded.values()) :]
+        return int(np.arange(len(self))[rows][typical_row(X)])
 
     def to_units(self, column: int, values: Any) -> np.ndarray:
         """Values of X[:, column] in the table's units (for a date, seconds since 1970)."""
@@ -139,14 +239,15 @@ class Dataset:
 def dataset_from(
     reader: TableReader,
     label: str | None,
-    cost: str | None,
+    cost: Any,
     text: str | Sequence[str] | None,
     keep_unlabelled: bool = False,
+    embed: Embed = None,
 ) -> Dataset:
     """`Dataset.from_table` for a table that is open. Warnings are left in its `reading`."""
     parts = read_parts(reader, label, cost, text, keep_unlabelled)
-    names = {"name": reader.sheet.name, "cost_name": parts.cost_name}
-    data = Dataset(parts.table, parts.y, parts.costs, text=parts.text, **names)
+    names: dict[str, Any] = {"name": reader.sheet.name, "cost_name": parts.cost_name}
+    data = Dataset(parts.table, parts.y, parts.costs, text=parts.text, embed=embed, **names)
     data.rows, data.reading = parts.rows, parts.reading
     if kind := parts.artificial:
         return data.with_costs(artificial_costs(kind, data.X, data.y), kind)
@@ -155,8 +256,5 @@ def dataset_from(
 
 def _checked_costs(costs: Any, size: int) -> np.ndarray:
     costs = np.array(costs, dtype=float)
-    if costs.shape != (size,):
-        raise ValueError(f"There must be one cost for each of {size} rows, not {costs.shape}.")
-    for row in np.flatnonzero((costs < 0) | np.isinf(costs))[:1]:  # NaN is an unknown cost
-        raise ValueError(f"A cost must be finite and not negative, but row {row} has {costs[row]}.")
+    check_costs(np.where(np.isnan(costs), 0, costs), size)  # NaN is an unknown cost
     return costs

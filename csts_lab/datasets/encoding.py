@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from csts_lab.datasets.embedded import EmbeddedColumn
+from csts_lab.datasets.embedding import Embedder
 
 MAX_CATEGORIES = 60  # a column's rarer values share one feature
 UNSPACED = "\u3041-\u30fa\u3400-\u9fff"  # Chinese and Japanese, where a character counts as a word
@@ -44,15 +48,24 @@ class Encoder:
 
     Numbers and dates have gaps filled with the median and are standardised. Each category is a
     0/1 feature. Text is a bag of words, without stop words or words found in fewer than two rows.
+    A column with an embedder adds its embedding; unless it is text, it holds the paths of images.
     """
 
-    def __init__(self, table: pd.DataFrame, text: Sequence[str] = ()) -> None:
+    embedded: Mapping[str, EmbeddedColumn] = MappingProxyType({})  # older pickles have none
+
+    def __init__(
+        self,
+        table: pd.DataFrame,
+        text: Sequence[str] = (),
+        embedders: Mapping[str, Embedder] = MappingProxyType({}),
+    ) -> None:
         self.kinds = column_kinds(table, text)
+        self.kinds |= {name: "image" for name in embedders if name not in text}
         self.numbers = [name for name, kind in self.kinds.items() if kind in MEASURES]
         self.categories = [name for name, kind in self.kinds.items() if kind == "category"]
         self.vocabularies: dict[str, CountVectorizer] = {}
-        # One (column, category or word) for each feature. None stands for the rare categories.
-        self.features: list[tuple[str, str | None]] = [(name, None) for name in self.numbers]
+        # One (column, category or word or axis) for each feature. None is the rare categories.
+        self.features: list[tuple[str, str | int | None]] = [(name, None) for name in self.numbers]
         if self.numbers:
             self.imputer = SimpleImputer(strategy="median", keep_empty_features=True)
             self.fitted_numbers = self.imputer.fit_transform(self._numbers(table))
@@ -60,7 +73,13 @@ class Encoder:
         if self.categories:
             self._fit_categories(table)
         for name in text:
-            self._fit_words(name, table[name])
+            self._fit_words(name, table[name], weighted=name in embedders)
+        self.embedded = {}
+        for name, embedder in embedders.items():
+            items = strings(table[name]).tolist()
+            if len(set(items) - {""}) > 1:
+                self.embedded[name] = EmbeddedColumn(embedder, items)
+                self.features += [(name, axis) for axis in range(self.embedded[name].size)]
         if not self.features:
             raise ValueError(
                 "There are no features: the table needs a column of numbers, dates or categories, "
@@ -69,20 +88,22 @@ class Encoder:
 
     def _fit_categories(self, table: pd.DataFrame) -> None:
         self.one_hot = OneHotEncoder(handle_unknown="ignore", max_categories=MAX_CATEGORIES)
-        self.one_hot.fit(_strings(table[self.categories]))
+        self.one_hot.fit(strings(table[self.categories]))
         found = zip(self.one_hot.categories_, self.one_hot.infrequent_categories_, strict=True)
         for name, (values, infrequent) in zip(self.categories, found, strict=True):
             rare = set() if infrequent is None else set(infrequent)
             self.features += [(name, value) for value in values if value not in rare]
             self.features += [(name, None)] if rare else []
 
-    def _fit_words(self, name: str, column: pd.Series) -> None:
+    def _fit_words(self, name: str, column: pd.Series, weighted: bool) -> None:
         words = CountVectorizer(stop_words="english", min_df=2)
+        if weighted:
+            words = TfidfVectorizer(min_df=2, sublinear_tf=True)
         # Not for a few stray characters, such as the garbled accents in medical-relations.
-        if np.mean([bool(re.search(f"[{UNSPACED}]", text)) for text in _strings(column)]) > 0.1:
+        if np.mean([bool(re.search(f"[{UNSPACED}]", text)) for text in strings(column)]) > 0.1:
             words.set_params(token_pattern=rf"[{UNSPACED}]|[^\W{UNSPACED}]{{2,}}")
         try:
-            words.fit(_strings(column))
+            words.fit(strings(column))
         except ValueError:  # no word is left, but other columns may still give features
             return
         self.vocabularies[name] = words
@@ -105,8 +126,9 @@ class Encoder:
         if self.numbers:
             blocks.append(self.scaler.transform(self.imputer.transform(self._numbers(table))))
         if self.categories:
-            blocks.append(self.one_hot.transform(_strings(table[self.categories])))
-        blocks += [bag.transform(_strings(table[name])) for name, bag in self.vocabularies.items()]
+            blocks.append(self.one_hot.transform(strings(table[self.categories])))
+        blocks += [bag.transform(strings(table[name])) for name, bag in self.vocabularies.items()]
+        blocks += [each.transform(strings(table[name])) for name, each in self.embedded.items()]
         if "text" in self.kinds.values():
             return sparse.hstack([sparse.csr_matrix(b) for b in blocks], "csr", dtype=np.float64)
         dense = np.hstack([b.toarray() if sparse.issparse(b) else b for b in blocks])
@@ -115,10 +137,15 @@ class Encoder:
     @cached_property
     def feature_names(self) -> list[str]:
         """A number's column name, or else the condition that the feature stands for."""
-        return [
-            name if j < len(self.numbers) else self.describe(j, 0.5, math.inf)
-            for j, (name, _) in enumerate(self.features)
-        ]
+
+        def feature_name(j: int, name: str, value: str | int | None) -> str:
+            if isinstance(value, int):
+                return f"{name}, embedding axis {value + 1}"
+            if self.kinds[name] == "text":
+                return f'{name} has "{value}"'
+            return name if j < len(self.numbers) else self.describe(j, 0.5, math.inf)
+
+        return [feature_name(j, *feature) for j, feature in enumerate(self.features)]
 
     def to_units(self, column: int, values: Any) -> np.ndarray:
         """Undo a feature's standardising."""
@@ -132,6 +159,8 @@ class Encoder:
         name, value = self.features[column]
         if math.isinf(low) and math.isinf(high):
             return f"any {name}"
+        if isinstance(value, int):
+            return self.embedded[name].describe(name, value, low, high)
         if self.kinds[name] == "text":
             return _describe_word(name, str(value), low, high)
         if self.kinds[name] == "category":
@@ -177,7 +206,8 @@ class Encoder:
         return f"{short:.15g}"
 
 
-def _strings(cells: pd.DataFrame | pd.Series) -> np.ndarray:
+def strings(cells: pd.DataFrame | pd.Series) -> np.ndarray:
+    """The cells as strings, with "" for a gap."""
     return cells.astype("string").to_numpy(dtype=object, na_value="")
 
 

@@ -9,6 +9,7 @@ import sklearn.datasets
 from csts_lab.datasets.catalogue import catalogue, read_public_set
 from csts_lab.datasets.costs import COSTS, MAX_ROWS, artificial_costs
 from csts_lab.datasets.dataset import Dataset
+from csts_lab.datasets.embedding import Embed
 from csts_lab.datasets.encoding import column_kinds
 from csts_lab.datasets.generated import GENERATORS
 from csts_lab.datasets.seeds import check_seed, random_stream
@@ -25,24 +26,37 @@ def dataset_names() -> list[str]:
 
 
 def load_dataset(
-    name: str, cost: str | None = None, random_state: int = 0, *, size: int | None = None
+    name: str,
+    cost: str | None = None,
+    random_state: int = 0,
+    *,
+    size: int | None = None,
+    embed: Embed = None,
 ) -> Dataset:
     """A generated, bundled or public data set, with a cost for each row.
 
-    `cost` is one of `COSTS`, or a column, which then leaves the features. By default it is the
-    measured time where the set has one, and otherwise `reverse_distance`, or `wide` for a set too
-    large for that. `random_state` seeds generated points and artificial costs. `size` is a
-    generated set's number of rows (1,000).
+    Args:
+        name: one of `dataset_names()`. A public set is downloaded once, unless CSTS_DATA has it.
+        cost: one of `COSTS`, or a column, which then leaves the features. By default it is the
+            measured time, or else `reverse_distance`, or `wide` for a set too large for that.
+        random_state: the seed of generated points and artificial costs.
+        size: a generated set's number of rows (1,000).
+        embed: for a set of texts, as for `Dataset`. It changes the features, never the costs.
+
+    >>> load_dataset("wine", cost="wide")
+    Dataset('wine': 178 rows, 13 columns, 3 classes, cost 'wide')
     """
     table = _table(name, check_seed(random_state), size)
     if cost is None:
         cost = "cost" if name in TIMED else "wide" if len(table) > MAX_ROWS else "reverse_distance"
     y, text = table.pop("label"), ["text"] if name in TIMED else []
-    if cost not in COSTS:
+    if cost in COSTS:
+        table = table[text] if text else table
+        plain = Dataset(table, y, np.ones(len(y)), text=text)
+        costs = artificial_costs(cost, plain.X, plain.y, random_state)
+    else:
         costs = _pop_costs(table, cost, name)
-        return Dataset(table, y, costs, name=name, cost_name=cost, text=text)
-    data = Dataset(table[text] if text else table, y, np.ones(len(y)), name=name, text=text)
-    return data.with_costs(artificial_costs(cost, data.X, data.y, random_state), cost)
+    return Dataset(table, y, costs, name=name, cost_name=cost, text=text, embed=embed)
 
 
 def _table(name: str, seed: int, size: int | None) -> pd.DataFrame:
@@ -62,7 +76,7 @@ def _table(name: str, seed: int, size: int | None) -> pd.DataFrame:
     return read_public_set(name)
 
 
-def _pop_costs(table: pd.DataFrame, cost: str, name: str) -> pd.Series:
+def _pop_costs(table: pd.DataFrame, cost: str, name: str) -> np.ndarray:
     numbers = [column for column, kind in column_kinds(table).items() if kind == "number"]
     if cost not in list(table):
         raise ValueError(
@@ -71,9 +85,10 @@ def _pop_costs(table: pd.DataFrame, cost: str, name: str) -> pd.Series:
         )
     column = table.pop(cost)
     valid = column >= 0 if cost in numbers else np.zeros(len(column), bool)
-    for row in np.flatnonzero(~valid)[:1]:
+    if not valid.all():
+        row = int(np.argmin(valid))
         raise ValueError(
             f"The column {cost!r} cannot be the cost: row {row} has {column[row]}, "
             "and a cost is a number that is not negative."
         )
-    return column
+    return column.to_numpy()

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from csts_core.checks import check_count
+
 
 def check_seed(seed: Any) -> int:
     """`seed` as a plain integer."""
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise ValueError(f"A seed must be a whole number, 0 or more, not {seed!r}.")
-    return int(seed)
+    return check_count("A seed", seed)
 
 
 def random_stream(seed: int, purpose: str) -> np.random.Generator:
