@@ -1,4 +1,4 @@
-"""How alike two rows are: the kernels behind thrift's utility and its cost model."""
+"""The linear and RBF kernels behind thrift's utility and its cost model."""
 
 import numpy as np
 from scipy import sparse
@@ -40,11 +40,11 @@ class Kernels:
         products /= self._scale
         return products
 
-    def nearness(
-        self, products: np.ndarray, a: np.ndarray, b: np.ndarray, reach: float
+    def rbf(
+        self, products: np.ndarray, a: np.ndarray, b: np.ndarray, bandwidth: float
     ) -> np.ndarray:
-        """The RBF kernel, from those products: exp(-1 / reach) for a typical pair of rows."""
+        """The RBF kernel, from those products: exp(-1 / bandwidth) for a typical pair of rows."""
         near = products - self.lengths[a, None] / 2
         near -= self.lengths[b] / 2
-        near /= reach
+        near /= bandwidth
         return np.exp(near, out=near)

@@ -1,5 +1,6 @@
 """Keep slow results in the user's cache folder, keyed by their inputs' content."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -13,5 +14,10 @@ from threadpoolctl import threadpool_limits
 def cached(function: Callable[..., np.ndarray], *inputs: Any) -> np.ndarray:
     """`function(*inputs)`, computed once, and on one thread so that its sums always agree."""
     folder = user_cache_path("csts") / "costs" / f"scikit-learn-{sklearn.__version__}"
+    try:
+        memory = joblib.Memory(folder, verbose=0)
+    except OSError as error:
+        warnings.warn(f"Costs cannot be cached, which only costs time: {error}", stacklevel=2)
+        memory = joblib.Memory(None)
     with threadpool_limits(1):
-        return joblib.Memory(folder, verbose=0).cache(function)(*inputs)
+        return memory.cache(function)(*inputs)

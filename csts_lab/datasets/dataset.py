@@ -80,7 +80,7 @@ class Dataset:
         self.y = pd.Series(y, dtype=object if np.any(pd.isna(y)) else None).to_numpy(copy=True)
         if len(self.y) != len(self.table):
             raise ValueError(f"There are {len(self.y)} labels for {len(self.table)} rows.")
-        self.costs = _checked_costs(costs, len(self.table))
+        self.costs = check_costs(costs, len(self.table), allow_unknown=True)
         self.rows = np.arange(len(self.table))
         labels = pd.Series(self.y).dropna().drop_duplicates().tolist()
         self.classes = sorted(labels, key=lambda label: (isinstance(label, str), label))
@@ -224,7 +224,7 @@ class Dataset:
     def with_costs(self, costs: Any, name: str = "cost") -> Dataset:
         """The same rows at other costs."""
         other = copy.copy(self)
-        other.costs, other.cost_name = _checked_costs(costs, len(self)), name
+        other.costs, other.cost_name = check_costs(costs, len(self), allow_unknown=True), name
         return other
 
     def _take(self, rows: np.ndarray) -> Dataset:
@@ -252,9 +252,3 @@ def dataset_from(
     if kind := parts.artificial:
         return data.with_costs(artificial_costs(kind, data.X, data.y), kind)
     return data
-
-
-def _checked_costs(costs: Any, size: int) -> np.ndarray:
-    costs = np.array(costs, dtype=float)
-    check_costs(np.where(np.isnan(costs), 0, costs), size)  # NaN is an unknown cost
-    return costs

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import sqlite3
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import lru_cache
@@ -76,18 +77,11 @@ class Embedder:
 
     def _embed_with_cache(self, items: list[str]) -> None:
         version = _version(self.model)
-        keys = {
-            item: hashlib.sha256(
-                version
-                + (Path(item).read_bytes() if self.images else item.encode(errors="replace"))
-            ).digest()
-            for item in items
-        }
+        keys = {item: hashlib.sha256(version + self._content(item)).digest() for item in items}
         with closing(_open_cache()) as cache:
             for item, key in keys.items():
-                if found := cache.execute(
-                    "SELECT vector FROM vectors WHERE key=?", [key]
-                ).fetchone():
+                found = cache.execute("SELECT vector FROM vectors WHERE key = ?", [key]).fetchone()
+                if found:
                     self._vectors[item] = np.frombuffer(found[0], "<f4")
             # A batch is padded to its longest text, so like lengths go together.
             new = sorted((item for item in items if item not in self._vectors), key=len)
@@ -104,6 +98,9 @@ class Embedder:
                     with cache:  # saved batch by batch, so an interrupted run goes on from here
                         cache.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
                     bar.update(len(batch))
+
+    def _content(self, item: str) -> bytes:
+        return Path(item).read_bytes() if self.images else item.encode(errors="replace")
 
     def _checked(self, result: Any, items: list[str]) -> np.ndarray:
         wanted = f"embed must give a row of {self._width or 'finite'} numbers for each value"
@@ -128,16 +125,14 @@ def _version(model: str) -> bytes:
 
 def _open_cache() -> sqlite3.Connection:
     path = user_cache_path("csts") / CACHE_FILE
+    table = "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        cache = sqlite3.connect(path, timeout=60)
-        cache.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
+        return sqlite3.connect(path, timeout=60).execute(table).connection
     except (OSError, sqlite3.Error) as error:
-        raise OSError(
-            f"The cache of embeddings, {path}, cannot be used ({error}). If it is damaged, delete "
-            "it. On Linux, the environment variable XDG_CACHE_HOME names another cache folder."
-        ) from error
-    return cache
+        message = f"Embeddings cannot be kept in {path} ({error}). If it is damaged, delete it."
+        warnings.warn(message, stacklevel=2)
+        return sqlite3.connect(":memory:").execute(table).connection
 
 
 def _load(model: str, images: bool) -> Function:

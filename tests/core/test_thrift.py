@@ -6,13 +6,12 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.gaussian_process.kernels import RBF
-from sklearn.linear_model import LinearRegression
 
 from csts_core import Sampler, make_sampler
 from csts_core.strategies.cost_process import PARTS, CostProcess
 from csts_core.strategies.kernels import Kernels
 from csts_core.strategies.logistic import Logistic
-from csts_core.strategies.thrift import Round, contests
+from csts_core.strategies.thrift import Round, class_contrasts
 from csts_lab import simulate
 
 RNG = np.random.default_rng(0)
@@ -31,41 +30,41 @@ def answer(sampler, count, y=Y, costs=TREND):
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_matrix])
 @pytest.mark.parametrize("unit", [1, 1e200, 1e-200])
-def test_likeness_is_that_of_the_centred_pool(form, unit):
+def test_kernels_are_those_of_the_centred_pool(form, unit):
     pool = X[:40] * (X[40:80] > 0)
     pool[:, 0] += 1e6
     centred = pool - pool.mean(axis=0)
     centred /= np.sqrt((centred**2).sum(axis=1).mean())
-    likeness, a, b = Kernels(form(pool * unit)), np.arange(10), np.arange(5, 40)
-    products = likeness.products(a, b)
+    kernels, a, b = Kernels(form(pool * unit)), np.arange(10), np.arange(5, 40)
+    products = kernels.products(a, b)
     np.testing.assert_allclose(products, centred[a] @ centred[b].T, atol=1e-7)
-    nearness = RBF(0.3**0.5)(centred[a], centred[b])
-    np.testing.assert_allclose(likeness.nearness(products, a, b, 0.3), nearness, atol=1e-7)
+    rbf = RBF(0.3**0.5)(centred[a], centred[b])
+    np.testing.assert_allclose(kernels.rbf(products, a, b, 0.3), rbf, atol=1e-7)
 
 
 def test_a_round_picks_as_a_gaussian_process_refitted_after_each_pick_would():
     kernel, rng = 9 * RBF(2.0)(X[:30]), np.random.default_rng(1)
     taken, shortlist, targets = [0, 1, 2, 3], np.arange(4, 20), np.arange(20, 30)
-    noise, worth, doubt = 1 + rng.random(20), 1 + rng.random(16), rng.random(10)
+    noise, multipliers, uncertainty = 1 + rng.random(20), 1 + rng.random(16), rng.random(10)
 
     def variances(read):
         across = kernel[np.ix_(read, targets)]
         solved = np.linalg.solve(kernel[np.ix_(read, read)] + np.diag(noise[read]), across)
         return 9 - (across * solved).sum(axis=0)
 
-    planned = Round(shortlist, worth, kernel[:20], noise, doubt, np.full(10, 9.0))
-    weights = doubt / np.sqrt(variances(taken) + 1)
+    planned = Round(shortlist, multipliers, kernel[:20], noise, uncertainty, np.full(10, 9.0))
+    weights = uncertainty / np.sqrt(variances(taken) + 1)
     for _ in range(5):
         rows = np.setdiff1d(shortlist, taken)
         gains = [(variances(taken) - variances([*taken, row])) @ weights for row in rows]
         np.testing.assert_allclose(planned.gains()[rows - 4], gains)
         taken.append(planned.pick(rows))
-        assert taken[-1] == rows[np.argmax(gains * worth[rows - 4])]
+        assert taken[-1] == rows[np.argmax(gains * multipliers[rows - 4])]
 
 
 def test_labels_about_other_classes_have_nothing_in_common():
-    contest = contests(np.array([[0.6, 0.4, 0, 0], [0.4, 0.6, 0, 0], [0, 0, 0.7, 0.3]]))
-    np.testing.assert_allclose(contest @ contest[0], [2, -2, 0], atol=1e-12)
+    contrast = class_contrasts(np.array([[0.6, 0.4, 0, 0], [0.4, 0.6, 0, 0], [0, 0, 0.7, 0.3]]))
+    np.testing.assert_allclose(contrast @ contrast[0], [2, -2, 0], atol=1e-12)
 
 
 def guess(costs, seen=100):
@@ -103,7 +102,7 @@ def test_it_buys_cheap_rows_near_the_boundary():
     assert distances[rows].mean() < 0.5 * distances.mean()
 
 
-def test_it_finds_a_dear_class_that_the_classifier_has_no_doubt_about():
+def test_it_finds_a_dear_class_that_the_classifier_is_certain_of():
     pool, y = X[:, :2].copy(), Y.copy()
     pool[:60], y[:60] = 0.3 * pool[:60] + 5, 2
     costs = np.where(y == 2, 10.0, 1.0)
@@ -147,7 +146,6 @@ def test_a_cost_model_of_ones_own_steers_it():
     [
         ({"explore": "no"}, "explore"),
         ({"cost_model": TREND}, r"predict\(sampler, rows\)"),
-        ({"cost_model": LinearRegression()}, r"predict\(sampler, rows\)"),
         ({"cost_model": CostProcess}, r"predict\(sampler, rows\)"),
         ({"cost_model": SimpleNamespace(predict=lambda _, rows: rows * np.nan)}, "finite cost"),
         ({"cost_model": SimpleNamespace(predict=lambda _, rows: -1.0 - rows)}, "finite cost"),

@@ -35,7 +35,6 @@ def offline_with_empty_caches(monkeypatch, tmp_path):
     monkeypatch.setattr("sklearn.datasets._openml.time.sleep", lambda seconds: None)
     monkeypatch.setenv("SCIKIT_LEARN_DATA", str(tmp_path / "openml"))
     monkeypatch.setattr(cache, "user_cache_path", lambda name: tmp_path / name)
-    monkeypatch.setattr(cache, "_memory", {})
 
 
 def of_table(text=(), /, **columns):
@@ -213,7 +212,7 @@ def test_parts_keep_every_class_and_pickle():
         copy = pickle.loads(pickle.dumps(part))
         assert copy.classes == ["a", "b", "rare"] and (copy.X == part.X).all()
     assert data.cost_name == "cost" and len(data.sample(99)) == 10
-    with pytest.raises(ValueError, match="row 1 has -1"):
+    with pytest.raises(ValueError, match="row 1 is -1"):
         data.with_costs([0, -1, *range(8)])
 
 
@@ -287,7 +286,6 @@ def test_costs_ignore_the_number_of_threads(monkeypatch, tmp_path):
     results = []
     for threads in (1, 3):
         monkeypatch.setattr(cache, "user_cache_path", lambda _, n=threads: tmp_path / str(n))
-        cache._memory.clear()
         with threadpool_limits(threads):
             results.append([load_dataset("moons", name).costs.tobytes() for name in costs.COSTS])
     assert results[0] == results[1]
@@ -309,14 +307,13 @@ def test_cache_is_keyed_by_content_and_survives_damage(tmp_path, monkeypatch):
 
     cache.cached(double, np.arange(3))[0] = 99
     assert cache.cached(double, np.arange(3)).tolist() == [0, 2, 4]
-    cache._memory.clear()
-    assert cache.cached(double, np.arange(3)).tolist() == [0, 2, 4] and len(calls) == 1
-    (stored,) = tmp_path.rglob("*.npy")
-    stored.write_bytes(stored.read_bytes()[:-4])
-    cache._memory.clear()
+    assert len(calls) == 1
+    (stored,) = tmp_path.rglob("output.pkl")
+    stored.write_bytes(stored.read_bytes()[:-9])
     assert cache.cached(double, np.arange(3)).tolist() == [0, 2, 4] and len(calls) == 2
     monkeypatch.setattr(cache, "user_cache_path", lambda name: stored / "under a file")
-    assert cache.cached(double, np.arange(1, 4)).tolist() == [2, 4, 6]
+    with pytest.warns(UserWarning, match="cannot be cached"):
+        assert cache.cached(double, np.arange(1, 4)).tolist() == [2, 4, 6]
 
 
 CORPUS = (
