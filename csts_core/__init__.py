@@ -10,3 +10,7 @@ __all__ = ["STRATEGIES", "Sampler", "TreeSampler", "make_sampler"]
 __all__ += _moved.names_of(__name__)  # `import *` gave these too
 
 __getattr__ = _moved.getattr_of(__name__)
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, "__version__"])

@@ -127,6 +127,9 @@ def _new_path(module: str) -> str | None:
 
 
 class _OldModule(ModuleType):
+    def __dir__(self) -> list[str]:
+        return self.__all__
+
     def __setattr__(self, name: str, value: Any) -> None:
         """A setting, such as a limit, must reach the code that reads it."""
         if name.startswith("__") or isinstance(value, _OldModule):

@@ -1,45 +1,82 @@
 """The `csts` command: copy out the notebooks, and open them."""
 
 import argparse
+import json
 import os
 import shutil
+import subprocess
 import sys
+import sysconfig
 from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 
+from csts_lab import __version__
 from csts_lab.resources import ROOT
 
 # The notebooks, what they read and what they link to, laid out as in a clone.
-BUNDLE = ("notebooks/*.ipynb", "data/**/*", "docs/*.md", "docs/*.png")
+BUNDLE = ("notebooks/*.ipynb", "data/**/*", "docs/**/*.md", "docs/**/*.png")
 PLAYGROUND = "notebooks/00_playground.ipynb"
 
 
 def init(folder: Path) -> None:
     """Copy what the folder lacks. A file that is there already is the user's, and stays."""
     sources = [path for pattern in BUNDLE for path in sorted(ROOT.glob(pattern)) if path.is_file()]
-    copied = 0
+    copied, differing = 0, []
     for source in sources:
         target = folder / source.relative_to(ROOT)
         if not os.path.lexists(target):
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, target)
             copied += 1
+        elif not target.is_file() or _content(target) != _content(source):
+            differing.append(source.relative_to(ROOT).as_posix())
     print(f"{folder}: copied {copied} files, and kept {len(sources) - copied} that were there.")
+    if differing:
+        print(
+            f"These differ from those of csts {__version__}, as they are edited or older:",
+            *differing,
+            sep="\n  ",
+        )
+        print(
+            "To get a new one, rename or delete yours and run this again. "
+            "`csts init ANOTHER_FOLDER` gives a whole new set."
+        )
+
+
+def _content(path: Path) -> object:
+    """A file's bytes or, for a notebook, its cells without what running them leaves behind."""
+    content = path.read_bytes()
+    if path.suffix != ".ipynb":
+        return content
+    try:
+        return ["".join(cell["source"]) for cell in json.loads(content)["cells"]]
+    except (ValueError, KeyError, TypeError):  # no longer a notebook, so it differs
+        return content
 
 
 def lab(folder: Path, options: Sequence[str]) -> None:
     from jupyterlab.labapp import LabApp
 
+    # Both compile while the browser opens, so that the first cell need not.
+    for part in ("tree", "models"):
+        subprocess.Popen([sys.executable, "-m", "csts_lab.warm_up", part])
     os.chdir(folder)
+    # JupyterLab's terminal then finds papermill, even if this environment was never activated.
+    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     start = ["--ServerApp.root_dir=.", f"--LabApp.default_url=/lab/tree/{PLAYGROUND}"]
     if hasattr(os, "geteuid") and os.geteuid() == 0 and "--allow-root" not in options:
         start.append("--allow-root")  # as in a container, where there is no other user
+    if os.name == "posix" and not sys.stdout.isatty() and "terminado" not in " ".join(options):
+        # It would start a login shell, which resets PATH.
+        shell = {"shell_command": [os.environ.get("SHELL") or "sh"]}
+        start.append(f"--ServerApp.terminado_settings={shell}")
     LabApp.launch_instance([*start, *options])
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="csts", description="The CSTS notebooks.")
+    parser.add_argument("--version", action="version", version=f"csts {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     about = "copy the notebooks and their data into FOLDER, overwriting nothing"
     command = commands.add_parser("init", help=about, description=about)
@@ -64,7 +101,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         init(folder)
     except OSError as error:
-        parser.exit(1, f"csts: cannot write {error.filename}: {error.strerror}\n")
+        parser.exit(1, f"csts: cannot read or write {error.filename}: {error.strerror}\n")
     if chosen.command == "lab":
         lab(folder, words[len(ours) :])
     else:

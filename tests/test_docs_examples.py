@@ -1,17 +1,20 @@
-"""Run the Python examples of the README and the docs: a page's blocks in order, in one namespace.
+"""Run the examples of the README, the docs and the docstrings.
 
+A page's blocks run in order, in one namespace.
 A block that cannot run has a line `<!-- not run: why -->` just above it.
 """
 
+import doctest
 import re
 import textwrap
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^(<!-- not run: [^\n]+-->\n+)?( *)```python\n(.*?)^\2```", re.M | re.S)
-OPTIONAL = {"dask", "distributed", "skactiveml"}
+OPTIONAL = {"dask", "distributed", "skactiveml", "sentence_transformers"}
 
 
 def examples(text):
@@ -21,7 +24,7 @@ def examples(text):
             yield "\n" * text.count("\n", 0, block.start(3)) + textwrap.dedent(block[3])
 
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 PAGES = [page for page in PAGES if any(examples(page.read_text(encoding="utf-8")))]
 
 
@@ -41,3 +44,15 @@ def test_examples_run(page, tmp_path, monkeypatch):
             if str(error.name).split(".")[0] in OPTIONAL:
                 pytest.skip(f"the rest of {page.name} needs the optional {error.name}")
             raise
+
+
+SOURCES = [path for path in sorted(ROOT.glob("csts_*/**/*.py")) if b">>> " in path.read_bytes()]
+MODULES = [".".join(path.relative_to(ROOT).with_suffix("").parts) for path in SOURCES]
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_docstring_examples_hold(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    module = import_module(name.removesuffix(".__init__"))
+    result = doctest.testmod(module, optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    assert result.attempted and not result.failed
