@@ -137,6 +137,9 @@ class _OldModule(ModuleType):
         else:
             setattr(import_module(str(_new_path(self.__name__))), name, value)
 
+    def __delattr__(self, name: str) -> None:
+        delattr(import_module(str(_new_path(self.__name__))), name)
+
 
 class _Importer(MetaPathFinder, Loader):
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:

@@ -1,6 +1,7 @@
 """What predicts a row's cost for a strategy: ours, the user's own, or a scikit-learn regressor."""
 
 import inspect
+import warnings
 from copy import deepcopy
 from typing import Any, Protocol
 
@@ -10,6 +11,7 @@ from csts_core.checks import Matrix, check_costs
 from csts_core.sampler import Sampler
 
 TRIAL_ROWS = 30, 300  # a regressor is tried on so many rows, before any answer is paid for
+FLOOR = 0.1  # of the cheapest cost paid: strategies divide by the prediction
 
 
 class CostModel(Protocol):
@@ -70,7 +72,7 @@ class RegressorCosts:
             raise
         # A linear model may predict 0 or less, and a radius with no neighbour gives NaN.
         predicted = np.where(np.isfinite(predicted), predicted, costs.mean())
-        return np.maximum(predicted, np.r_[predicted[predicted > 0], costs[costs > 0]].min())
+        return np.maximum(predicted, FLOOR * costs[costs > 0].min())
 
     def _fit(self, X: Matrix, costs: np.ndarray) -> Any:
         return deepcopy(self.regressor).fit(X, costs)
@@ -78,7 +80,8 @@ class RegressorCosts:
     def _fault(self, X: Matrix) -> Exception | None:
         """What goes wrong on these rows with made-up costs, and so is not the costs' doing."""
         try:
-            self._fit(X, 1 + np.random.default_rng(0).random(X.shape[0])).predict(X[:1])
+            with warnings.catch_warnings(action="ignore"):  # they would be about the made-up costs
+                self._fit(X, 1 + np.random.default_rng(0).random(X.shape[0])).predict(X[:1])
         except (ValueError, TypeError, IndexError) as error:
             return error
         return None

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn.cluster import KMeans
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -10,6 +10,7 @@ from sklearn.linear_model import BayesianRidge, GammaRegressor, LogisticRegressi
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVR
 
 from csts_core import STRATEGIES, make_sampler
 from csts_core.strategies import parameters
@@ -22,7 +23,7 @@ REGRESSORS = [
     BayesianRidge(),  # its predict takes a second argument
     KNeighborsRegressor(8),  # refuses the first few answers
     ExtraTreesRegressor(2),  # has no seed
-    make_pipeline(StandardScaler(), GaussianProcessRegressor(alpha=0.1)),
+    make_pipeline(StandardScaler(), SVR(kernel="linear")),
 ]
 
 
@@ -40,10 +41,11 @@ def test_these_strategies_predict_cost():
 
 @pytest.mark.parametrize("name", PREDICT_COST)
 @pytest.mark.parametrize("model", REGRESSORS, ids=lambda model: type(model).__name__)
-def test_a_regressor_steers_to_cheap_rows_and_repeats(name, model):
+def test_a_regressor_learns_the_costs_and_repeats(name, model):
     first, second = run(name, model), run(name, model)
     assert first.answers.equals(second.answers)
-    assert first.answers["cost"][10:].mean() < COSTS.mean()
+    predicted = first.cost_model.predict(first, np.arange(120))
+    assert predicted.min() > 0 and stats.spearmanr(predicted, COSTS)[0] > 0.3
     assert not hasattr(model, "n_features_in_")
 
 
