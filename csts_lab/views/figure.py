@@ -1,6 +1,7 @@
 """A plotly figure that can be replaced quickly, and that is still there after a reload."""
 
 import json
+import uuid
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 import anywidget
 import ipywidgets as widgets
 import traitlets
+from IPython.display import HTML, display
 from plotly.offline import get_plotlyjs
 from plotly.utils import PlotlyJSONEncoder
 
@@ -39,11 +41,19 @@ class _Library(anywidget.AnyWidget):
     _css = asset("style.css")
 
     def __init__(self) -> None:
-        self._esm = ";\n".join([get_plotlyjs(), asset("plot.js"), asset("library.js")])
+        self.hint_class = f"csts-hint-{uuid.uuid4().hex}"
+        script = asset("library.js").replace("HINT_CLASS", self.hint_class)
+        self._esm = ";\n".join([get_plotlyjs(), asset("plot.js"), script])
         super().__init__()
 
 
 load_library = cache(_Library)
+
+
+def show_kernel_hint() -> None:
+    """Call before showing a widget. The hint stays hidden while this kernel is on the page."""
+    words = "If nothing is drawn below, its kernel has stopped: choose Run ▸ Run All Cells."
+    display(HTML(f'<p class="{load_library().hint_class}"><em>{words}</em></p>'))
 
 
 class Carried(anywidget.AnyWidget):
@@ -53,11 +63,13 @@ class Carried(anywidget.AnyWidget):
     """
 
     carrier = traitlets.Unicode().tag(sync=True)
+    # Colab gives each output a frame of its own, with only the widgets that it refers to.
+    needs = traitlets.Tuple().tag(sync=True, **widgets.widget_serialization)
 
     def __init__(self, content: str, **traits: Any) -> None:
-        load_library()
         self._carrier = widgets.Textarea(content)
-        super().__init__(carrier=self._carrier.model_id, **traits)
+        needs = load_library(), self._carrier
+        super().__init__(carrier=self._carrier.model_id, needs=needs, **traits)
 
 
 class LiveFigure(Carried):

@@ -1,6 +1,7 @@
 // The browser's half of _Library. plotly.js and plot.js are put before it.
 
 library().resolve(window.Plotly);
+document.head.appendChild(document.createElement("style")).append(".HINT_CLASS { display: none }");
 
 /**
  * After a reload, JupyterLab looks for each output's widget for 2 s. If the widgets arrive

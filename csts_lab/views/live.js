@@ -1,7 +1,9 @@
 // The browser's half of LiveFigure. plot.js is put before it.
 
 async function render({ model, el }) {
-  const carrier = await model.widget_manager.get_model(model.get("carrier"));
+  // Asking for the library is what loads it, where each output has a frame of its own.
+  const find = (reference) => model.widget_manager.get_model(reference.replace("IPY_MODEL_", ""));
+  const [, carrier] = await Promise.all(model.get("needs").map(find));
   let figure = JSON.parse(carrier.get("value"));
   const element = el.appendChild(document.createElement("div"));
   el.classList.add("csts-figure");

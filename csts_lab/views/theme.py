@@ -6,6 +6,7 @@ alone: classes also differ by symbol, and strategies by dash.
 
 import re
 import zlib
+from collections.abc import Iterable
 from typing import Any
 
 # A live figure swaps these two for the text and background colours of the Jupyter theme.
@@ -39,6 +40,9 @@ STRATEGIES = {
     "cheapest": ("#7fa32a", "dash"),
     "thrift": ("#10b5a0", "solid"),
 }
+# A user's own strategies, in hues that none of the above has.
+OWN_COLOURS = ("#8e44e0", "#1d8a3c", "#96594b", "#e07be0")
+OWN_DASHES = ("solid", "dot", "dash")
 
 # Leaves in a projection, where there are no rectangles to tell them apart.
 # Adapted from Paul Tol's colour-blind safe schemes.
@@ -97,9 +101,12 @@ def leaf_colour(leaf: int) -> str:
     return LEAVES[leaf % len(LEAVES)]
 
 
-def strategy_line(name: str) -> dict[str, Any]:
-    """A strategy's line. A name of the reader's own always gets the same colour."""
-    colour, dash = STRATEGIES.get(name, (class_colour(zlib.crc32(name.encode())), "solid"))
+def strategy_line(name: str, among: Iterable[str] = ()) -> dict[str, Any]:
+    """A strategy's line. With a figure's names as `among`, a user's own ones all differ."""
+    own = [other for other in dict.fromkeys(among) if other not in STRATEGIES]
+    index = own.index(name) if name in own else zlib.crc32(name.encode())
+    turn, hue = divmod(index, len(OWN_COLOURS))
+    colour, dash = STRATEGIES.get(name, (OWN_COLOURS[hue], OWN_DASHES[turn % len(OWN_DASHES)]))
     return {"color": colour, "dash": dash, "width": 2.2}
 
 
