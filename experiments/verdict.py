@@ -1,86 +1,108 @@
-"""Write the tables of docs/replication.md, and the README's headline, from the stored results.
+"""Write the tables of docs/results/replication.md, and findings.png, from the stored results.
 
 python -m experiments.verdict
 """
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MultipleLocator
 
 from csts_lab.book.replication import marked, tables
-from csts_lab.book.replication.panels import gains_over, only
-from csts_lab.book.replication.tables import STAND_IN, markdown
+from csts_lab.book.replication.tables import markdown
 from csts_lab.study import statistics
 from csts_lab.study.replication.claims import check_claims
 from csts_lab.study.replication.parameter_claims import check_readings, check_sensitivity
 from csts_lab.study.replication.results import (
     ALL_SEVEN,
     ARTIFICIAL_COSTS,
-    PAPER_COSTS,
     PAPER_FIVE,
     REAL_COSTS,
     REPLICATED,
-    Results,
+    gains_over,
+    only,
     read_stored,
     stored,
 )
-from csts_lab.study.replication.sensitivity import GRID_FILE, TRIAL_FILE
-from csts_lab.study.statistics import HOLDS
+from csts_lab.study.replication.sensitivity import DEFAULT_READING, GRID_FILE, TRIAL_FILE
+from csts_lab.study.statistics import FAILS, HOLDS, UNCLEAR
+from csts_lab.views import theme
 from experiments.pages import ROOT, rewrite
 
+FOLDER = ROOT / "docs" / "results"
 SECTIONS = ("4.2.3", "4.2.4", "4.3", "4.4", "4.5")
-WHERE = {"4.2.3": " (`reverse_distance`)", "4.2.4": " (`distance`)"}
-MAIN = re.compile(
-    "best on 8|best sum of ranks|beats CSHS$|strongest near|best on german|best on text"
-    "|insensitive|helps strongly"
-)
+PICTURED = {
+    "csts": "csts",
+    "csts_t0": "csts, no assigned labels",
+    **{name: name for name in ("cshs", "roi", "lrk", "cheapest", "margin")},
+    "thrift": "thrift (ours) *",
+}
+COST_TITLES = {
+    "reverse_distance": "The paper's main cost",
+    "distance": "The paper's other cost",
+    "wide": "Costs that vary widely",
+}
 
 
 def pages() -> dict[Path, dict[str, str]]:
     """For each page, the text of each of its blocks."""
-    results = stored(strategies=REPLICATED)  # thrift has a page of its own
+    curves = stored(strategies=REPLICATED).curves  # thrift has a page of its own
     grid, trial = read_stored(GRID_FILE), read_stored(TRIAL_FILE)
-    curves, usual_grid = results.curves, only(grid, reading="default")
+    usual_grid = only(grid, reading=DEFAULT_READING)
     claims = pd.concat([check_claims(curves), check_sensitivity(usual_grid)], ignore_index=True)
-    blocks = {f"claims {s}": tables.claim_rows(only(claims, section=s)) for s in SECTIONS}
-    for cost in PAPER_COSTS:
-        five = only(curves, cost=cost, strategy=PAPER_FIVE)
-        blocks[f"areas {cost}"] = tables.areas_and_ranks(five)
+    brief = claims.assign(figure=claims["decisive"])
+    blocks = {f"claims {s}": tables.claim_rows(only(brief, section=s)) for s in SECTIONS}
     blocks |= {
-        "tally": tables.tally(claims),
+        "count": count(claims),
         "ranks": sums_of_ranks(curves),
-        "win tie lose": tables.win_tie_lose(only(curves, cost=PAPER_COSTS[0], strategy=ALL_SEVEN)),
         "gains artificial": gains(curves, "cost", ARTIFICIAL_COSTS),
         "gains real": gains(only(curves, cost=tuple(REAL_COSTS.values())), "dataset", REAL_COSTS),
         "bought": labels_bought(only(curves, strategy=(*ALL_SEVEN, "roi_true_costs"))),
-        "spend": spend(results),
         "reading gains": tables.reading_gains(trial, only(curves, strategy="csts")),
         "reading verdicts": reading_verdicts(claims, check_readings(curves, trial, grid)),
     }
-    top = {"verdict": headline(claims, curves)}
-    return {ROOT / "docs" / "replication.md": blocks, ROOT / "README.md": top}
+    return {FOLDER / "replication.md": blocks}
 
 
-def wording(claim: pd.Series) -> str:
-    return claim["claim"] + WHERE.get(claim["section"], "")
+def picture() -> Figure:
+    """Each strategy's gain over random, under each cost, with the set as the unit."""
+    curves = stored().curves
+    parts = {f"{title}\n{cost}": only(curves, cost=cost) for cost, title in COST_TITLES.items()}
+    parts["Real costs\ntimes or a column"] = only(curves, cost=tuple(REAL_COSTS.values()))
+    figure = Figure(figsize=(10, 3.7), dpi=130, layout="constrained")
+    row_of_axes = figure.subplots(1, len(parts), sharex=True, sharey=True)
+    for axes, (title, rows) in zip(row_of_axes, parts.items(), strict=True):
+        for y, (name, gain) in enumerate(gains_over(rows, PICTURED, "random").items()):
+            colour, sure = theme.strategy_line(name)["color"], gain.low > 0 or gain.high < 0
+            axes.plot(
+                [gain.low, gain.high], [y, y], color=colour, linewidth=2, solid_capstyle="butt"
+            )
+            axes.plot(gain.mean, y, "o", color=colour, markerfacecolor=colour if sure else "white")
+        axes.axvline(0, color=theme.MUTED, linewidth=1, zorder=0)
+        axes.set_title(f"{title}, {rows['dataset'].nunique()} sets", fontsize=10)
+        axes.set_yticks(range(len(PICTURED)), PICTURED.values())
+        axes.set_ylim(len(PICTURED) - 0.5, -0.5)
+        axes.xaxis.set_major_locator(MultipleLocator(2))
+        axes.tick_params(left=False)
+        axes.grid(axis="y", alpha=0.2)
+        axes.spines[["left", "top", "right"]].set_visible(False)
+    figure.supxlabel(
+        "Points of accuracy over random sampling, averaged over the budget, with 95% intervals. "
+        "A hollow dot cannot be told from random.\n"
+        "* Designed on the twelve sets of the first three panels, which may flatter it.",
+        fontsize=9,
+    )
+    return figure
 
 
-def headline(claims: pd.DataFrame, curves: pd.DataFrame) -> str:
-    rows = [
-        (wording(claim), tables.unbroken(claim["decisive"]), tables.verdict_of(claim))
-        for _, claim in claims[claims["claim"].str.contains(MAIN)].iterrows()
-    ]
-    rows_of_cost = only(curves, cost=PAPER_COSTS[0])
-    gain = gains_over(rows_of_cost, ["csts", "margin"], "random")
+def count(claims: pd.DataFrame) -> str:
+    counts = claims["verdict"].value_counts()
+    hold, fail, unclear = (counts.get(verdict, 0) for verdict in (HOLDS, FAILS, UNCLEAR))
     return (
-        f"On {rows_of_cost['dataset'].nunique()} UCI sets under the paper's main cost, the "
-        f"accuracy of CSTS minus that of random sampling is {gain['csts']} points (the mean over "
-        f"the budget, with its 95% interval). For plain margin sampling, which ignores cost, it is "
-        f"{gain['margin']}. {tables.tally(claims)} The main ones:\n\n"
-        f"{markdown(['claim', 'the deciding figure', 'verdict'], rows)}\n\n"
-        f"{STAND_IN} Rests on stand-in data: we lack the paper's list of sets, and its text corpus."
+        f"Of the {len(claims)} claims that we checked, {hold} hold, {fail} do not, "
+        f"and for {unclear} we cannot tell."
     )
 
 
@@ -124,28 +146,19 @@ def labels_bought(curves: pd.DataFrame) -> str:
     return markdown(["cost", *map(marked, multiples)], rows, "--:")
 
 
-def spend(results: Results) -> str:
-    curves = only(results.curves, cost=PAPER_COSTS[0], strategy=ALL_SEVEN)
-    table = tables.spend_table(results._replace(curves=curves), 3)
-    rows = [
-        (name, f"{target:.1%}", *("–" if pd.isna(budget) else f"{budget:.0%}" for budget in row))
-        for (name, _, target), row in table.iterrows()
-    ]
-    return markdown(["data set", "target", *table], rows, "--:")
-
-
 def reading_verdicts(claims: pd.DataFrame, again: pd.DataFrame) -> str:
-    """Each claim about CSTS that did not hold, under each reading."""
-    keys, readings = ["section", "claim"], list(again["reading"].unique())
-    open_claims = claims[claims["verdict"] != HOLDS]
-    about = open_claims["claim"].str.contains("CSTS|assigning")
-    open_claims = open_claims[about | (open_claims["section"] == "4.5")]
-    rows = []
-    for _, part in open_claims[keys].merge(again).groupby(keys, sort=False):
-        found = {claim["reading"]: tables.verdict_of(claim) for _, claim in part.iterrows()}
-        rows.append((wording(part.iloc[0]), *(found.get(name, "not run") for name in readings)))
-    return markdown(["claim", *(f"`{name}`" for name in readings)], rows)
+    """How the claims about CSTS that did not hold fare under each reading."""
+    unproven = claims[claims["verdict"] != HOLDS]
+    about_csts = unproven["claim"].str.contains("CSTS|assigning") | (unproven["section"] == "4.5")
+    checked = unproven.loc[about_csts, ["section", "claim"]].merge(again)
+    verdicts = (HOLDS, UNCLEAR, FAILS)
+    rows = [
+        (f"`{name}`", *((part["verdict"] == verdict).sum() for verdict in verdicts))
+        for name, part in checked.groupby("reading", sort=False)
+    ]
+    return markdown(["reading", *verdicts], rows, "--:")
 
 
 if __name__ == "__main__":
     rewrite(pages())
+    picture().savefig(FOLDER / "findings.png", metadata={"Software": None})

@@ -44,6 +44,10 @@ def test_07_shows_the_stored_results():
     assert drawn["majority class"]["y"][0] == pytest.approx(references.majority.mean())
     dot, gain = panel.items[1][0]["data"][0], statistics.paired_difference(rows, "csts", "random")
     assert dot["x"][0] + dot["error_x"]["array"][0] == pytest.approx(gain.high)
+    # The band of csts at 20% is the interval that the rule gives for that budget.
+    rule = statistics.paired_difference(rows[rows.budget == 0.2], "csts", "random")
+    above = panel.items[0]["data"][0]["y"][19] - drawn["random"]["y"][19]
+    assert 100 * above == pytest.approx(rule.high)
     choose(panel, group="ROI with true costs")
     assert "roi_true_costs (upper bound)" in lines(panel.items[0])
 
@@ -57,6 +61,9 @@ def test_07_shows_the_stored_results():
 
     place = statistics.sum_of_ranks(table).rank(method="min")["csts"]
     assert f"(place {place:g} of 5;" in tables.answer(page["claims"]).splitlines()[2]
+
+    test = f"cannot be told apart by rank (Friedman's p = {statistics.friedman(table).p:.2g})"
+    assert test in tables.answer(page["claims"]) and test in page["ranks"].text
 
     spend = page["spend"]
     dear = np.array(spend.items[0]["data"][0]["z"])
@@ -111,7 +118,7 @@ def test_08_offers_each_set_its_own_cost():
 def test_09_compares_with_the_centre():
     page = run_cells(SETTINGS, live_dataset="wine")
     live, panel = page["live"], page["parameters"]
-    assert "+0.00 [+0.00, +0.00]" in live.text
+    assert "cannot tell your setting from the first setting: +0.0 ± 0.0" in live.text
     live.set(gamma=1, t=0)
     assert "**1.0** leaves" in live.text
     assert "**0** labels" in live.text
@@ -148,12 +155,13 @@ def test_a_tiny_rerun_through_papermill(tmp_path):
 )
 def test_the_smallest_reruns_still_draw(name, options, monkeypatch, tmp_path):
     monkeypatch.setenv("CSTS_STATIC", "1")
+    monkeypatch.setattr("csts_lab.views.offline.FRAMES", 2)
     page = run_cells(name, rerun=True, dataset="wine", output=str(tmp_path), **options)
     curves = pd.read_csv(tmp_path / "curves.csv")
     assert (set(curves.dataset), curves.budget.max()) == ({"wine"}, options["budget"])
     panel = page["parameters" if name == SETTINGS else "curves"]
     assert "whole pool" in lines(next(flatten(panel.items)))
-    assert "Drawn with" in panel._repr_mimebundle_()["text/html"]
+    assert "<select>" in panel._repr_mimebundle_()["text/html"]
 
 
 def test_08_judges_the_papers_corpus(tmp_path):

@@ -112,8 +112,8 @@ def test_best_on_eight_of_twelve(wins, expected):
     def lift(rows):
         return np.where(pd.factorize(rows.dataset)[0] < wins, 3, -3) * (rows.strategy == "csts")
 
-    heights = findings.Evidence(made_up(lift, CASES[:12])).heights()
-    assert findings.best_on(heights, 8 / 12).verdict == expected
+    scores = findings.Evidence(made_up(lift, CASES[:12])).scores()
+    assert findings.best_on(scores, 8 / 12).verdict == expected
 
 
 def test_a_small_run_is_judged_only_on_what_it_has():
@@ -123,6 +123,24 @@ def test_a_small_run_is_judged_only_on_what_it_has():
     one_split = check_claims(curves[curves.repeat == 0])
     assert set(one_split.verdict) == {UNCLEAR}
     assert check_claims(curves.assign(cost="wide")).empty
+
+
+def test_a_misspelt_name_is_an_error_and_a_missing_run_is_not():
+    evidence = findings.Evidence(made_up(lambda rows: 0, CASES[:1], ["csts", "random"]))
+
+    def rows(cost="reverse_distance", dataset="german", rival="random"):
+        def check():
+            return findings.gains(findings.over(evidence.scores(cost, dataset), "csts", [rival]))
+
+        return findings.verdicts([("4", "a claim", check)], False)
+
+    assert len(rows()) == 1
+    assert rows(cost="distance") == rows(dataset="heart") == rows(rival="lrk") == []
+    for typo in ({"cost": "distnace"}, {"dataset": "hart"}, {"rival": "lkr"}):
+        with pytest.raises(KeyError):
+            rows(**typo)
+    with pytest.raises(ValueError, match="cv_tuned"):
+        replace(CENTRE, t="tuned")
 
 
 def test_the_papers_own_corpus_is_no_stand_in():

@@ -16,7 +16,7 @@ from csts_lab.study.replication.sensitivity import (
     TRIAL_CASES,
     TRIAL_FILE,
 )
-from csts_lab.study.statistics import CASE, FAILS, HOLDS, UNCLEAR
+from csts_lab.study.statistics import CASE, FAILS, HOLDS, UNCLEAR, paired_difference
 from experiments import verdict
 from experiments.pages import filled
 
@@ -137,7 +137,7 @@ def test_the_docs_match_the_stored_results(pages):
 
 def test_the_summary_says_what_the_tables_say(pages):
     """The summary is prose, which `experiments.verdict` does not rewrite."""
-    blocks = pages[verdict.ROOT / "docs" / "replication.md"]
+    blocks = pages[verdict.FOLDER / "replication.md"]
 
     def cells(block, first):
         rows = [line[2:-2].split(" | ") for line in blocks[block].splitlines()]
@@ -146,7 +146,7 @@ def test_the_summary_says_what_the_tables_say(pages):
     for section, cost in [("claims 4.2.3", "`reverse_distance`"), ("claims 4.2.4", "`distance`")]:
         for claim in ("beats random sampling", "best sum of ranks", "neither assigns labels"):
             assert FAILS in cells(section, claim)[1]
-        assert "of 5 (cshs " in cells(section, "best sum of ranks")[0]
+        assert cells("ranks", cost)[3].startswith("**")  # cshs has the least sum
         assert HOLDS in cells(section, "both assign labels")[1]
         assert float(cells("bought", cost)[0]) == pytest.approx(1, abs=0.05)
     assert FAILS in cells("claims 4.2.3", "helps on these sets too")[1]
@@ -155,7 +155,16 @@ def test_the_summary_says_what_the_tables_say(pages):
     assert UNCLEAR in cells("claims 4.4", "budget (sentiment-gaze)")[1]
     assert UNCLEAR in cells("claims 4.3", "by duration")[1]
     assert {cells("claims 4.5", f"insensitive to {symbol}")[1] for symbol in "αβγ"} == {UNCLEAR}
-    assert HOLDS not in blocks["reading verdicts"]
+    assert "cannot be told apart" in cells("claims 4.2.3", "best sum of ranks")[0]
+    assert {cells("reading verdicts", f"`{name}`")[0] for name in sensitivity.READINGS} == {"0"}
+
+
+def test_the_picture_shows_the_stored_gains():
+    axes = verdict.picture().axes[0]
+    row = [label.get_text() for label in axes.get_yticklabels()].index("margin")
+    (bar,) = [line for line in axes.lines if list(line.get_ydata()) == [row, row]]
+    gain = paired_difference(stored(CASES[:12]).curves, "margin", "random")
+    assert list(bar.get_xdata()) == pytest.approx([gain.low, gain.high])
 
 
 def test_only_marked_blocks_are_rewritten():

@@ -40,6 +40,7 @@ def test_the_example_in_the_docs_works(tmp_path):
         (list_of(number()), "(1, 2.5,)", [1.0, 2.5]),
         (list_of(one_of("ab")), "['a', \"b\"]", ["a", "b"]),
         (list_of(whole()), 3, [3]),
+        (list_of(whole()), "(3)", [3]),
         (either(number(0, 1), one_of(["cv", None])), "None", None),
         (flag, "False", False),
     ],

@@ -21,14 +21,17 @@ def _line(strategy: str, lines: Lines) -> Part:
     return theme.strategy_line(strategy) | (lines or {}).get(strategy, {})
 
 
-def _banded(curves: pd.DataFrame, y: str, lines: Lines = None, prefix: str = "") -> list[Part]:
-    bands, means = [], []
-    for name, rows in curves.groupby("strategy", sort=False):
-        *band, mean = curve_traces(rows, y=y, names={name: prefix + marked(name)})
-        style = _line(name, lines)
-        bands += [part | {"fillcolor": theme.translucent(style["color"], 0.1)} for part in band]
-        means.append(mean | {"line": style})
-    return bands + means
+def _banded(
+    curves: pd.DataFrame, y: str, lines: Lines = None, prefix: str = "", baseline: str | None = None
+) -> list[Part]:
+    names = {name: prefix + marked(name) for name in curves["strategy"].unique()}
+    styles = {theme.escape(shown): _line(name, lines) for name, shown in names.items()}
+    traces = curve_traces(curves, y=y, names=names, baseline=baseline)
+    for trace in traces:
+        style = styles[trace["legendgroup"]]
+        band = {"fillcolor": theme.translucent(style["color"], 0.1)}
+        trace.update(band if "fill" in trace else {"line": style})
+    return traces
 
 
 def accuracy_curves(
@@ -37,9 +40,14 @@ def accuracy_curves(
     references: pd.DataFrame,
     metric: str = "accuracy",
     lines: Lines = None,
+    baseline: str | None = None,
 ) -> Part:
-    """One case's curves, between the accuracies of the majority class and of the whole pool."""
-    data, ends = _banded(curves, metric, lines), [0, curves["budget"].max()]
+    """One case's curves, between the accuracies of the majority class and of the whole pool.
+
+    Each band is the 95% interval of the paired difference from `baseline`, as the verdicts' is.
+    """
+    baseline = baseline if baseline in set(curves["strategy"]) else None
+    data, ends = _banded(curves, metric, lines, baseline=baseline), [0, curves["budget"].max()]
     if metric == "accuracy":
         for column, (name, colour) in REFERENCES.items():
             style = {"line": {"color": colour, "dash": "dot", "width": 1.5}}
@@ -139,6 +147,13 @@ def tiles(title: str, values: pd.DataFrame, words: pd.DataFrame, **colours: Any)
     count = len(values.columns)
     x = _listed(list(values.columns), range=[-0.5, count - 0.5])
     return figure(title, [data], x, _listed(list(values.index)), _height(len(values)))
+
+
+def diverging(loss: str, gain: str, most: float) -> Part:
+    """Colours for `tiles`: `loss` at -`most`, none at 0, and `gain` at `most`."""
+    colours = [(0, loss, 0.7), (0.5, theme.MUTED, 0.05), (1, gain, 0.7)]
+    scale = [(at, theme.translucent(colour, opacity)) for at, colour, opacity in colours]
+    return {"colorscale": scale, "zmin": -most, "zmax": most}
 
 
 def notice(words: str) -> Part:

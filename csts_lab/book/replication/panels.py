@@ -1,6 +1,5 @@
 """The panels of notebooks 07 and 08: results to pick among."""
 
-from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
@@ -9,7 +8,15 @@ import pandas as pd
 
 from csts_lab.book.replication import case_title, figures, marked, tables
 from csts_lab.study import statistics
-from csts_lab.study.replication.results import ALL_SEVEN, PAPER_FIVE, REPLICATED, Results
+from csts_lab.study.replication.findings import told_apart
+from csts_lab.study.replication.results import (
+    ALL_SEVEN,
+    PAPER_FIVE,
+    REPLICATED,
+    Results,
+    gains_over,
+    only,
+)
 from csts_lab.study.statistics import CASE, Interval
 from csts_lab.views import Panel, picker, slider, theme
 from csts_lab.views.page import Item
@@ -21,13 +28,6 @@ GROUPS = {
     "ROI with true costs": ("random", "roi", "roi_true_costs"),
 }
 METRICS = {"accuracy": "accuracy", "balanced accuracy": "balanced_accuracy"}
-
-
-def only(rows: pd.DataFrame, **values: Any) -> pd.DataFrame:
-    """The rows that have these values; a tuple stands for any of its own."""
-    for column, value in values.items():
-        rows = rows[rows[column].isin(value if isinstance(value, tuple) else [value])]
-    return rows
 
 
 def case_pickers(curves: pd.DataFrame) -> dict[str, widgets.Dropdown]:
@@ -74,18 +74,6 @@ def _baseline_picker(curves: pd.DataFrame) -> widgets.Dropdown:
     return picker("against", start, {marked(n): n for n in names}, "gains are over this strategy")
 
 
-def gains_over(
-    curves: pd.DataFrame, names: Iterable[str], baseline: str, metric: str = "accuracy"
-) -> dict[str, Interval]:
-    """The paired gain of each of these strategies that was run on the baseline's splits."""
-    names = [name for name in names if name != baseline]
-    area = statistics.areas(only(curves, strategy=(*names, baseline)), metric).unstack("strategy")
-    if baseline not in area:
-        return {}
-    gains = {name: (100 * (area[name] - area[baseline])).dropna() for name in names if name in area}
-    return {n: statistics.pooled(g.round(statistics.DIGITS)) for n, g in gains.items() if len(g)}
-
-
 def _gains_figure(gains: dict[str, Interval], baseline: str) -> Item:
     if not gains:
         return figures.notice("A gain needs two strategies.")
@@ -109,8 +97,9 @@ def curves_panel(results: Results) -> Panel:
         rows, names = cases[dataset, cost], group[1]
         shown, gains = only(rows, strategy=names), gains_over(rows, names, baseline, metric)
         references = only(results.references, dataset=dataset, cost=cost)
+        lines, title = only(rows, strategy=(*names, baseline)), case_title(dataset, cost)
         return [
-            figures.accuracy_curves(case_title(dataset, cost), shown, references, metric),
+            figures.accuracy_curves(title, lines, references, metric, baseline=baseline),
             (_gains_figure(gains, baseline), figures.labels_bought(shown)),
             _in_words(gains, baseline),
         ]
@@ -133,9 +122,7 @@ def ranks_panel(results: Results) -> Panel:
         shown, gains = only(rows, strategy=group[1]), gains_over(rows, group[1], baseline)
         table, test, words = tables.complete_areas(shown), None, ""
         if min(table.shape) > 1:
-            test = statistics.friedman(table)
-            differ = "do not all rank alike" if test.p < 0.05 else "may all rank alike"
-            words = f"Friedman's test on {len(table)} sets: p = {test.p:.2g}, so they {differ}. "
+            test, words = statistics.friedman(table), f"On {len(table)} sets, {told_apart(table)}. "
         return [
             (figures.critical_difference(test), _gains_figure(gains, baseline)),
             words + _in_words(gains, baseline),

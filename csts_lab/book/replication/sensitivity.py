@@ -1,31 +1,26 @@
 """The panels of notebook 09: CSTS against itself at other settings."""
 
 from dataclasses import asdict, replace
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from csts_core.strategies.logistic import Logistic
-from csts_core.tree_sampler import TreeSampler
 from csts_lab.book.lessons import Part
 from csts_lab.book.replication import case_title, figures, marked
-from csts_lab.book.replication.panels import METRICS, case_pickers, gains_over, only
+from csts_lab.book.replication.panels import METRICS, case_pickers
 from csts_lab.datasets.dataset import Dataset
 from csts_lab.study import statistics
 from csts_lab.study.replication.findings import EARLY, LATE, NEAR_20, WHOLE, Stage
-from csts_lab.study.replication.results import Results
-from csts_lab.study.replication.sensitivity import DEFAULT_READING, SYMBOLS, Variant
-from csts_lab.study.scoring import Scorer, reference_accuracies
-from csts_lab.study.simulation import simulate
+from csts_lab.study.replication.results import Results, gains_over, only
+from csts_lab.study.replication.sensitivity import DEFAULT_READING, SYMBOLS, QuickTrial, Variant
 from csts_lab.views import Panel, picker, standard, theme
 from csts_lab.views.page import Item
 
 PARAMETERS = {symbol: field for field, symbol in SYMBOLS.items()} | {"t": "t"}
 STAGES = {"whole run": WHOLE, "1–10%": EARLY, "15–25%": NEAR_20, "26–30%": LATE}
 DASHES = ("dash", "dot", "dashdot", "longdash")
-LIVE_SPLITS, LIVE_BUDGETS = 5, np.arange(3, 31, 3) / 100
 
 
 def _lines(base: str, others: list[str]) -> dict[str, Part]:
@@ -45,7 +40,7 @@ def _against(
     gains = gains_over(rows, others, base, metric)
     words = "; ".join(f"{marked(name)}: **{gain.sameness}**" for name, gain in gains.items())
     return [
-        figures.accuracy_curves(title, rows, references, metric, lines),
+        figures.accuracy_curves(title, rows, references, metric, lines, base),
         figures.gain_intervals(f"Change from {base}", gains, lines, tolerance=True),
         words and f"Within ±1 point of {base}? {words}.",
     ]
@@ -87,20 +82,11 @@ def plane_panel(grid: Results, centre: Variant) -> Panel:
         part = only(rows[rows["budget"].between(*stage)], dataset=dataset, cost=cost)
         gains = gains_over(part, pairs.index, str(centre))
         cells = pairs.assign(change=0.0, words="the centre")
-        for name, (mean, _, high) in gains.items():
-            half = f" ± {high - mean:.1f}" if np.isfinite(high) else ""
-            cells.loc[name, ["change", "words"]] = mean, f"{mean:+z.1f}{half}".replace("-", "−")
+        for name, gain in gains.items():
+            cells.loc[name, ["change", "words"]] = gain.mean, statistics.plus_minus(gain)
         table = cells.pivot(index="alpha", columns="gamma")
         table = table.rename(index="α = {:g}".format).rename(columns="γ = {:g}".format, level=1)
-        shades = [
-            theme.translucent(c, o)
-            for c, o in [
-                (theme.class_colour(1), 0.7),
-                (theme.MUTED, 0.05),
-                (theme.class_colour(0), 0.7),
-            ]
-        ]
-        colours = {"colorscale": list(zip((0, 0.5, 1), shades, strict=True)), "zmin": -3, "zmax": 3}
+        colours = figures.diverging(theme.class_colour(1), theme.class_colour(0), 3)
         sure = sum(gain.low > 0 or gain.high < 0 for gain in gains.values())
         return [
             figures.tiles(
@@ -130,40 +116,23 @@ def readings_panel(trial: Results, usual: pd.DataFrame) -> Panel:
 
 
 def live_panel(data: Dataset, centre: Variant, t: float, seed: int) -> Panel:
-    """CSTS run afresh at the sliders' values, with an untuned learner so that it keeps up."""
-    splits = [data.split(seed + repeat) for repeat in range(LIVE_SPLITS)]
-    references = pd.DataFrame([reference_accuracies(*split, Logistic(1.0)) for split in splits])
-
-    @lru_cache(8)
-    def run(variant: Variant) -> list[TreeSampler]:
-        samplers = [variant(pool.X, pool.classes, seed + i) for i, (pool, _) in enumerate(splits)]
-        for sampler, (pool, _) in zip(samplers, splits, strict=True):
-            simulate(sampler, pool.y, pool.costs, LIVE_BUDGETS[-1])
-        return samplers
-
-    @lru_cache(256)
-    def curves(variant: Variant, t: float) -> pd.DataFrame:
-        parts = [
-            Scorer(*splits[i], Logistic(1.0)).curve(sampler, LIVE_BUDGETS, t).assign(repeat=i)
-            for i, sampler in enumerate(run(variant))
-        ]
-        return pd.concat(parts).assign(dataset=data.name, cost=data.cost_name)
-
-    start = curves(centre, t).assign(strategy="at the start")
+    """CSTS run afresh at the sliders' values, beside where they started."""
+    trial, title = QuickTrial(data, seed), case_title(data.name, data.cost_name)
+    yours, first = "your setting", "the first setting"
+    start, lines = trial.curves(centre, t).assign(strategy=first), _lines(first, [yours])
 
     def draw(t: float, **values: Any) -> list[Item]:
         variant = replace(centre, **values)
-        rows = pd.concat([start, curves(variant, t).assign(strategy="your setting")])
-        change = statistics.paired_difference(rows, "your setting", "at the start")
-        leaves = np.mean([len(sampler.leaves()) for sampler in run(variant)])
-        assigned = np.mean([len(sampler.assigned(t)[0]) for sampler in run(variant)])
-        title, lines = (
-            case_title(data.name, data.cost_name),
-            _lines("at the start", ["your setting"]),
+        rows = pd.concat([start, trial.curves(variant, t).assign(strategy=yours)])
+        verdict = statistics.who_wins(
+            statistics.paired_difference(rows, yours, first), yours, first
         )
+        samplers = trial.samplers(variant)
+        leaves = np.mean([len(sampler.leaves()) for sampler in samplers])
+        assigned = np.mean([len(sampler.assigned(t)[0]) for sampler in samplers])
         return [
-            figures.accuracy_curves(title, rows, references, lines=lines),
-            f"Your setting changes the area by **{change}** points, over {LIVE_SPLITS} splits. "
+            figures.accuracy_curves(title, rows, trial.references, lines=lines, baseline=first),
+            f"**{verdict[0].upper()}{verdict[1:]}** That is the area, over {len(samplers)} splits. "
             f"At the end the tree has **{leaves:.1f}** leaves on average, and assigns "
             f"**{assigned:.0f}** labels.",
         ]

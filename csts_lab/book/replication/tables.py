@@ -1,4 +1,4 @@
-"""Tables in markdown, for the notebooks and for docs/replication.md alike."""
+"""Tables in markdown, for the notebooks and for docs/results/replication.md alike."""
 
 import re
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from csts_lab.study import statistics
 from csts_lab.study.replication.claims import BEST_RANKED
 from csts_lab.study.replication.results import PAPER_COSTS, Results
 from csts_lab.study.replication.sensitivity import READINGS
-from csts_lab.study.statistics import CASE, FAILS, HOLDS, UNCLEAR
+from csts_lab.study.statistics import CASE, UNCLEAR
 from csts_lab.views.theme import escape
 
 STAND_IN = "†"
@@ -27,15 +27,6 @@ def markdown(header: Iterable[object], rows: Iterable[Iterable[object]], align: 
 def verdict_of(claim: pd.Series) -> str:
     words = claim["verdict"] if claim["verdict"] == UNCLEAR else f"**{claim['verdict']}**"
     return f"{words} {STAND_IN}" if claim["stand_in"] else words
-
-
-def tally(claims: pd.DataFrame) -> str:
-    counts = claims["verdict"].value_counts()
-    hold, fail, unclear = (counts.get(verdict, 0) for verdict in (HOLDS, FAILS, UNCLEAR))
-    return (
-        f"Of the {len(claims)} claims that we checked, {hold} hold, {fail} do not, "
-        f"and for {unclear} we cannot tell."
-    )
 
 
 def unbroken(figure: str) -> str:

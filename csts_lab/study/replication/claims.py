@@ -13,6 +13,7 @@ from csts_lab.study.replication.findings import (
     Claim,
     Evidence,
     Finding,
+    NotRun,
     alike,
     best_on,
     best_ranked,
@@ -45,17 +46,17 @@ def check_claims(curves: pd.DataFrame) -> pd.DataFrame:
 
 
 def _artificial(evidence: Evidence) -> Iterator[Claim]:
-    at = partial(evidence.heights, REVERSE)
+    at = partial(evidence.scores, REVERSE)
 
-    def lead(heights: pd.DataFrame) -> pd.Series:
-        return heights["csts"] - heights[RIVALS].mean(axis=1, skipna=False)
+    def lead(scores: pd.DataFrame) -> pd.Series:
+        return scores["csts"] - scores[RIVALS].mean(axis=1, skipna=False)
 
     def no_one_always_best() -> Finding:
         table = by_set(at(), PAPER_FIVE)
         wins = firsts(table).sort_values(ascending=False, kind="stable")
         figure = "best on: " + ", ".join(f"{name} {count}" for name, count in wins.items())
         verdict = HOLDS if wins.max() < len(table) else FAILS if len(table) > 1 else UNCLEAR
-        return Finding(figure, verdict, f"at most {wins.max()} of {len(table)}")
+        return Finding(figure, verdict, figure)
 
     def ahead_of(rival: str) -> Finding:
         table = by_set(at(), ["csts", rival])
@@ -69,15 +70,15 @@ def _artificial(evidence: Evidence) -> Iterator[Claim]:
         return Finding(figure, verdict, figure)
 
     def cshs_where_clustered() -> Finding:
-        gain = at()["cshs"] - at()["random"]
-        return gains({f"on {n}, over random": gain.loc[[n]] for n in ("german", "mushroom")})
+        sets = {name: at(name) for name in ("german", "mushroom")}
+        return gains({f"on {n}, over random": s["cshs"] - s["random"] for n, s in sets.items()})
 
     def mostly_comparable() -> Finding:
         rows = evidence.curves.merge(by_set(at(), PAPER_FIVE).index.to_frame(index=False))
         rows = rows[rows["strategy"].isin(PAPER_FIVE)]
         tables = [win_tie_lose(part) for _, part in rows.groupby("dataset")]
         if tables[0].empty or rows["repeat"].max() == 0:
-            raise KeyError("a t-test needs a stage to test, and two repeats")
+            raise NotRun("a t-test needs a stage to test, and two repeats")
         wins, ties, losses = pd.concat(tables).sum()
         mean, low, high = interval([1 - table["lose"].mean() for table in tables])
         share = f"not lost: {mean:.0%} [{max(low, 0):.0%}, {min(high, 1):.0%}]"
@@ -95,14 +96,14 @@ def _artificial(evidence: Evidence) -> Iterator[Claim]:
     def unsteady_at_first() -> Finding:
         early, late = (at(stage=(b, b))[list(PAPER_FIVE)].groupby(CASE).std() for b in (0.03, 0.3))
         if early.isna().any(axis=None):
-            raise KeyError("one repeat has no spread")
+            raise NotRun("one repeat has no spread")
         more = interval((early - late).mean(axis=1))
         figure = f"standard deviation over splits at 3% minus that at 30%: {more}"
-        return Finding(figure, more.verdict, str(more))
+        return Finding(figure, more.verdict, figure)
 
     def change(names: list[str], better: str, worse: str) -> Finding:
         """That these strategies do better, against the other four, under one cost."""
-        tables = [evidence.heights(cost)[list(PAPER_FIVE)] for cost in (worse, better)]
+        tables = [evidence.scores(cost)[list(PAPER_FIVE)] for cost in (worse, better)]
         sums = [ranks(by_set(table, PAPER_FIVE)).sum() for table in tables]
         wins = [firsts(by_set(table, PAPER_FIVE)) for table in tables]
         leads = [table.sub(table.mean(axis=1), axis=0) * 5 / 4 for table in tables]
@@ -118,10 +119,10 @@ def _artificial(evidence: Evidence) -> Iterator[Claim]:
         return gains(parts).after("; ".join(words))
 
     def beats(cost: str, strategy: str, rival: str) -> Callable[[], Finding]:
-        return lambda: gains(over(evidence.heights(cost), strategy, [rival]))
+        return lambda: gains(over(evidence.scores(cost), strategy, [rival]))
 
     def standing(section: str, cost: str) -> Iterator[Claim]:
-        yield section, BEST_RANKED, lambda: best_ranked(evidence.heights(cost))
+        yield section, BEST_RANKED, lambda: best_ranked(evidence.scores(cost))
         for wording, strategy, rival in [
             ("CSTS beats random sampling", "csts", "random"),
             ("CSTS beats CSHS", "csts", "cshs"),
@@ -156,7 +157,7 @@ def _artificial(evidence: Evidence) -> Iterator[Claim]:
 
 
 def _duration(evidence: Evidence) -> Iterator[Claim]:
-    at, s = partial(evidence.heights, "duration", "german"), "4.3"
+    at, s = partial(evidence.scores, "duration", "german"), "4.3"
     yield s, "CSTS is best on german by duration", lambda: gains(over(at(), "csts", RIVALS))
     yield s, "CSHS keeps up with CSTS early on", lambda: alike(over(at(EARLY), "csts", ["cshs"]))
     wording = "CSHS, which also clusters, beats the rest"
@@ -166,7 +167,7 @@ def _duration(evidence: Evidence) -> Iterator[Claim]:
 
 
 def _text(evidence: Evidence, name: str, cost: str) -> Iterator[Claim]:
-    at, s = partial(evidence.heights, cost, name), "4.4"
+    at, s = partial(evidence.scores, cost, name), "4.4"
     wording = f"CSTS is best on text from 10% of the budget ({name})"
     yield s, wording, lambda: gains(over(at((0.1, 1)), "csts", RIVALS))
     wording = f"Below 10%, CSTS is like random ({name})"

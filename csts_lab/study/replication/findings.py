@@ -1,7 +1,8 @@
 """The kinds of claim that the paper makes, each turned into a figure and a verdict.
 
-A table of *heights* has a row for each split and a column for each strategy: the area under its
-curve over some budgets, in points. Whatever was not run raises KeyError.
+A `scores` table has a row for each split and a column for each strategy: the area under its curve
+over some budgets, in points. A known name that was not run raises NotRun, which leaves its claim
+out. An unknown name is a mistake, and raises KeyError.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -12,7 +13,7 @@ from typing import NamedTuple
 import pandas as pd
 from scipy import stats
 
-from csts_lab.study.replication.results import ALL_SEVEN, PAPER_FIVE
+from csts_lab.study.replication.results import ALL_SEVEN, CASES, PAPER_FIVE, REPLICATED
 from csts_lab.study.statistics import (
     CASE,
     DIGITS,
@@ -21,6 +22,7 @@ from csts_lab.study.statistics import (
     UNCLEAR,
     Interval,
     areas,
+    friedman,
     pooled,
     ranks,
 )
@@ -29,6 +31,10 @@ Stage = tuple[float, float]  # the first budget and the last
 WHOLE: Stage = (0.0, 1.0)
 EARLY, NEAR_20, LATE = (0.01, 0.1), (0.15, 0.25), (0.26, 0.3)
 COLUMNS = ["section", "claim", "figure", "verdict", "decisive", "stand_in"]
+
+
+class NotRun(Exception):
+    """A claim needs runs that these results do not have."""
 
 
 class Finding(NamedTuple):
@@ -46,37 +52,44 @@ Claim = tuple[str, str, Callable[[], Finding]]  # section, wording, measurement
 def verdicts(claims: Iterable[Claim], stand_in: bool) -> list[tuple[object, ...]]:
     """A row of COLUMNS for each claim, but none for one that needs what was not run."""
     rows: list[tuple[object, ...]] = []
-    for section, wording, measure in claims:
-        with suppress(KeyError):
-            rows.append((section, wording, *measure(), stand_in))
+    for section, wording, check in claims:
+        with suppress(NotRun):
+            rows.append((section, wording, *check(), stand_in))
     return rows
 
 
 class Evidence:
-    """`compare`'s rows, from which claims take their heights."""
+    """`compare`'s rows, from which claims take their scores. `strategies` may be asked for."""
 
-    def __init__(self, curves: pd.DataFrame) -> None:
+    def __init__(self, curves: pd.DataFrame, strategies: Iterable[str] = REPLICATED) -> None:
         self.curves = curves
-        self._heights = cache(self._unstacked)
+        self._strategies = list(dict.fromkeys([*strategies, *curves["strategy"].unique()]))
+        self._cases = {*CASES, *curves[CASE].drop_duplicates().itertuples(index=False, name=None)}
+        self._scores = cache(self._unstacked)
 
-    def heights(
+    def scores(
         self, cost: str | None = None, dataset: str | None = None, stage: Stage = WHOLE
     ) -> pd.DataFrame:
-        table = self._heights(cost, stage)
+        """The scores under one cost and on one set, or all. A strategy that was not run has NaN."""
+        if not any(dataset in (None, name) and cost in (None, c) for name, c in self._cases):
+            raise KeyError((dataset, cost))
+        table = self._scores(cost, stage)
+        if dataset is not None and dataset not in table.index.unique("dataset"):
+            raise NotRun(dataset)
         return table if dataset is None else table.loc[[dataset]]
 
     def _unstacked(self, cost: str | None, stage: Stage) -> pd.DataFrame:
         rows = self.curves[self.curves["budget"].between(*stage)]
         rows = rows if cost is None else rows[rows["cost"] == cost]
         if rows.empty:
-            raise KeyError(cost)
-        return 100 * areas(rows).unstack("strategy")
+            raise NotRun(cost)
+        return 100 * areas(rows).unstack("strategy").reindex(columns=self._strategies)
 
 
 def estimate(differences: pd.Series) -> Interval:
     differences = differences.dropna().round(DIGITS)
     if differences.empty:
-        raise KeyError("no split in common")
+        raise NotRun("no split in common")
     return pooled(differences)
 
 
@@ -107,15 +120,15 @@ def _finding(found: dict[str, Interval], verdict: str, decisive: str) -> Finding
     return Finding("; ".join(words.values()), verdict, words[decisive])
 
 
-def over(heights: pd.DataFrame, strategy: str, rivals: Iterable[str]) -> dict[str, pd.Series]:
-    return {f"over {rival}": heights[strategy] - heights[rival] for rival in rivals}
+def over(scores: pd.DataFrame, strategy: str, rivals: Iterable[str]) -> dict[str, pd.Series]:
+    return {f"over {rival}": scores[strategy] - scores[rival] for rival in rivals}
 
 
 def somewhere(differences: pd.Series) -> Finding:
     """That this difference is a gain on at least one set. Nothing corrects for trying many."""
     found = {name: estimate(part) for name, part in differences.dropna().groupby("dataset")}
     if not found:
-        raise KeyError("no split in common")
+        raise NotRun("no split in common")
     sure = [name for name in found if found[name].verdict == HOLDS]
     hopeless = all(each.verdict == FAILS for each in found.values())
     best = max(sure or found, key=lambda name: found[name].mean)
@@ -124,11 +137,11 @@ def somewhere(differences: pd.Series) -> Finding:
     return Finding(figure, HOLDS if sure else FAILS if hopeless else UNCLEAR, figure)
 
 
-def by_set(heights: pd.DataFrame, strategies: Iterable[str]) -> pd.DataFrame:
-    """Mean heights, on the sets that have all these strategies."""
-    table = heights[list(strategies)].groupby(CASE).mean().dropna()
+def by_set(scores: pd.DataFrame, strategies: Iterable[str]) -> pd.DataFrame:
+    """Mean scores, on the sets that have all these strategies."""
+    table = scores[list(strategies)].groupby(CASE).mean().dropna()
     if table.empty:
-        raise KeyError("no set has them all")
+        raise NotRun("no set has them all")
     return table
 
 
@@ -138,30 +151,44 @@ def firsts(table: pd.DataFrame) -> pd.Series:
     return places.eq(places.min(axis=1), axis=0).sum()
 
 
-def best_on(heights: pd.DataFrame, share: float) -> Finding:
+def best_on(scores: pd.DataFrame, share: float) -> Finding:
     """That CSTS is best on this share of the sets, with the exact binomial interval."""
-    table = by_set(heights, PAPER_FIVE)
+    table = by_set(scores, PAPER_FIVE)
     wins, n = firsts(table)["csts"], len(table)
     low, high = stats.binomtest(wins, n).proportion_ci()
     verdict = HOLDS if wins / n >= share and n > 1 else FAILS if high < share else UNCLEAR
     figure = f"best on {wins} of {n} [{n * low:.1f}, {n * high:.1f}]"
-    if set(ALL_SEVEN) <= set(heights):
-        beside = f"; among all seven, on {firsts(by_set(heights, ALL_SEVEN))['csts']}"
+    if _has_all_seven(scores):
+        beside = f"; among all seven, on {firsts(by_set(scores, ALL_SEVEN))['csts']}"
         return Finding(figure + beside, verdict, figure)
     return Finding(figure, verdict, figure)
 
 
-def best_ranked(heights: pd.DataFrame) -> Finding:
+def best_ranked(scores: pd.DataFrame) -> Finding:
     """That CSTS has the least sum of ranks, judged by its gain over each rival."""
 
     def standing(strategies: Iterable[str]) -> tuple[pd.Series, int]:
-        sums = ranks(by_set(heights, strategies)).sum().sort_values(kind="stable")
+        sums = ranks(by_set(scores, strategies)).sum().sort_values(kind="stable")
         return sums, int(sums.rank(method="min")["csts"])
 
     sums, place = standing(PAPER_FIVE)
     words = f"place {place} of 5 ({', '.join(f'{name} {sums[name]:g}' for name in sums.index)})"
-    if set(ALL_SEVEN) <= set(heights):
+    test = told_apart(by_set(scores, PAPER_FIVE))
+    if _has_all_seven(scores):
         words += f", and {standing(ALL_SEVEN)[1]} of all seven"
-    found = gains(over(heights, "csts", sums.drop("csts").index)).after(words)
+    found = gains(over(scores, "csts", sums.drop("csts").index)).after(f"{words}; {test}")
     verdict = found.verdict if place == 1 else together([found.verdict, UNCLEAR])
-    return Finding(found.figure, verdict, f"place {place} of 5; {found.decisive}")
+    return Finding(found.figure, verdict, f"place {place} of 5; {test}; {found.decisive}")
+
+
+def told_apart(table: pd.DataFrame) -> str:
+    """Whether the ranks in a table of sets by strategies differ by more than chance."""
+    if min(table.shape) < 2:
+        return "one set or one strategy allows no test of ranks"
+    p = friedman(table).p
+    outcome = "do not all rank alike" if p < 0.05 else "cannot be told apart by rank"
+    return f"the {table.shape[1]} strategies {outcome} (Friedman's p = {p:.2g})"
+
+
+def _has_all_seven(scores: pd.DataFrame) -> bool:
+    return bool(scores[list(ALL_SEVEN)].notna().all(axis=1).any())

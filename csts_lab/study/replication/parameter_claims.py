@@ -15,6 +15,7 @@ from csts_lab.study.replication.findings import (
     Claim,
     Evidence,
     Finding,
+    NotRun,
     Stage,
     alike,
     gains,
@@ -36,7 +37,7 @@ from csts_lab.study.statistics import CASE
 def check_sensitivity(curves: pd.DataFrame, centre: Variant = CENTRE) -> pd.DataFrame:
     """The claims that these rows of `compare_variants` bear on."""
     stand_in = set(zip(curves["dataset"], curves["cost"], strict=True)) != {GRID_CASE}
-    return pd.DataFrame(verdicts(_claims(Evidence(curves), centre), stand_in), columns=COLUMNS)
+    return pd.DataFrame(verdicts(_claims(Evidence(curves, ()), centre), stand_in), columns=COLUMNS)
 
 
 def check_readings(curves: pd.DataFrame, trial: pd.DataFrame, grid: pd.DataFrame) -> pd.DataFrame:
@@ -56,13 +57,16 @@ def check_readings(curves: pd.DataFrame, trial: pd.DataFrame, grid: pd.DataFrame
 
 def _claims(evidence: Evidence, centre: Variant) -> Iterator[Claim]:
     def at(stage: Stage = WHOLE, **changes: Any) -> pd.Series:
-        return evidence.heights(stage=stage)[str(replace(centre, **changes))]
+        name, scores = str(replace(centre, **changes)), evidence.scores(stage=stage)
+        if name not in scores:  # a misspelt field or t has raised already, in `Variant`
+            raise NotRun(name)
+        return scores[name]
 
     def insensitive(field: str) -> Finding:
         own, symbol = getattr(centre, field), SYMBOLS[field]
         tried = [float(value) for value in sorted(set(evidence.curves[field]) - {own})]
         if not tried:
-            raise KeyError(field)
+            raise NotRun(field)
         names = {value: f"{symbol} = {value:g} over {symbol} = {own:g}" for value in tried}
         return alike({names[value]: at(WHOLE, **{field: value}) - at() for value in tried})
 
@@ -81,7 +85,7 @@ def _claims(evidence: Evidence, centre: Variant) -> Iterator[Claim]:
     def tuning_helps() -> Finding:
         table = plane()
         if len(table) < 2:
-            raise KeyError("no other split to choose on")
+            raise NotRun("no other split to choose on")
         chosen = (table.sum() - table).to_numpy().argmax(axis=1)
         gain = table.to_numpy()[range(len(table)), chosen] - at(alpha=2, gamma=0.5)
         return gains({"the α and γ that are best on the other splits, over (2, 0.5)": gain})

@@ -7,9 +7,9 @@ import pandas as pd
 
 from csts_lab.datasets.dataset import Dataset
 from csts_lab.resources import DATA
-from csts_lab.study.comparison import compare
+from csts_lab.study.comparison import compare, split_of
 from csts_lab.study.scoring import reference_accuracies
-from csts_lab.study.statistics import CASE
+from csts_lab.study.statistics import CASE, DIGITS, Interval, areas, pooled
 
 Case = tuple[str, str]  # a data set and a cost
 
@@ -32,6 +32,25 @@ _ADVICE = "set rerun to compute that"
 class Results(NamedTuple):
     curves: pd.DataFrame  # `compare`'s rows
     references: pd.DataFrame  # dataset, cost, repeat, majority, whole_pool
+
+
+def only(rows: pd.DataFrame, **values: Any) -> pd.DataFrame:
+    """The rows that have these values; a tuple stands for any of its own."""
+    for column, value in values.items():
+        rows = rows[rows[column].isin(value if isinstance(value, tuple) else [value])]
+    return rows
+
+
+def gains_over(
+    curves: pd.DataFrame, names: Iterable[str], baseline: str, metric: str = "accuracy"
+) -> dict[str, Interval]:
+    """The paired gain of each of these strategies that was run on the baseline's splits."""
+    names = [name for name in names if name != baseline]
+    area = areas(only(curves, strategy=(*names, baseline)), metric).unstack("strategy")
+    if baseline not in area:
+        return {}
+    gains = {name: (100 * (area[name] - area[baseline])).dropna() for name in names if name in area}
+    return {name: pooled(gain.round(DIGITS)) for name, gain in gains.items() if len(gain)}
 
 
 def read_stored(file: str = CURVES) -> pd.DataFrame:
@@ -61,8 +80,8 @@ def stored(
     present = list(curves["strategy"].unique())
     usual = [name for name in REPLICATED if name in present] + present
     names = list(dict.fromkeys(map(str, strategies or usual)))
-    for name in [name for name in names if name not in present][:1]:
-        raise ValueError(f"no results are stored for the strategy {name!r}; {_ADVICE}")
+    if missing := [name for name in names if name not in present]:
+        raise ValueError(f"no results are stored for the strategy {missing[0]!r}; {_ADVICE}")
     most, first, last = curves["repeat"].max() + 1, curves["budget"].min(), curves["budget"].max()
     if not (1 <= repeats <= most and first <= budget <= last and random_state == 0):
         raise ValueError(
@@ -89,7 +108,7 @@ def run_cases(
     for (name, cost), data in {(data.name, data.cost_name): data for data in sets}.items():
         curves.append(run(data, strategies, repeats=repeats, random_state=random_state, **options))
         for repeat in range(repeats):
-            split = data.split(random_state * 2**32 + repeat)  # as `compare` does
+            split = split_of(data, repeat, random_state)
             case = {"dataset": name, "cost": cost, "repeat": repeat}
             references.append(case | reference_accuracies(*split, options.get("estimator")))
     return Results(pd.concat(curves, ignore_index=True), pd.DataFrame(references))
