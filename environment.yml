@@ -18,7 +18,7 @@ dependencies:
   - mistune>=3
   - nbconvert-core>=7.16
   - numba>=0.61
-  - numpy>=2.0
+  - numpy>=2.1
   - openpyxl>=3.1
   - pandas>=2.3
   - papermill>=2.6
@@ -26,7 +26,7 @@ dependencies:
   - plotly>=6
   - pyarrow>=16
   - scikit-learn>=1.6
-  - scipy>=1.13
+  - scipy>=1.14.1
   - threadpoolctl>=3.5
   - tqdm>=4.66
   - pip

@@ -15,6 +15,8 @@ NODE = np.dtype([("left", "i8"), ("column", "i8"), ("threshold", "f8"), ("mean",
 
 
 class RegressionTree:
+    """Fits and predicts rows of one pool, given by their positions."""
+
     def __init__(self, X: Matrix) -> None:
         self.X, self.pool = X, sort_columns(X)
         self._column_of = np.repeat(np.arange(X.shape[1], dtype="i4"), np.diff(self.pool.starts))
