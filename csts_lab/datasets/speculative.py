@@ -9,9 +9,10 @@ import pandas as pd
 
 from csts_lab.datasets.dataset import Dataset, dataset_from
 from csts_lab.datasets.from_table import warn
-from csts_lab.tables.files import read_text
-from csts_lab.tables.layout import Sheet, split_text
+from csts_lab.tables.files import decode, read_bytes
+from csts_lab.tables.layout import split_text
 from csts_lab.tables.reader import TableReader
+from csts_lab.tables.sheet import Sheet
 
 
 def read_speculative_corpus(path: str | os.PathLike, *, encoding: str | None = None) -> Dataset:
@@ -23,8 +24,10 @@ def read_speculative_corpus(path: str | os.PathLike, *, encoding: str | None = N
     path = Path(path).expanduser()
     if path.is_dir():
         path = path / "spec" / "all.dat" if (path / "spec").is_dir() else path / "all.dat"
-    rows, numbers, _ = split_text(read_text(path, encoding), "\t")
-    filled = {number: row for number, row in zip(numbers, rows, strict=True) if any(row)}
+    rows, numbers, _ = split_text(decode(read_bytes(path), encoding), "\t")
+    filled = {
+        number: row for number, row in zip(numbers, rows, strict=True) if "".join(row).strip()
+    }
     if not filled:
         raise ValueError(f"{path.name} is empty.")
     for number, row in filled.items():
@@ -33,9 +36,10 @@ def read_speculative_corpus(path: str | os.PathLike, *, encoding: str | None = N
                 f"Line {number} of {path.name} has {len(row)} of the four tab-separated fields: "
                 "id, time, label and sentence."
             )
-    fields = [[*row[1:3], " ".join(row[3:]).strip()] for row in filled.values()]
+    fields = [[*row[1:3], " ".join(map(str.strip, row[3:]))] for row in filled.values()]
     cells = pd.DataFrame(fields, columns=["cost", "label", "text"], dtype=object)
-    sheet = Sheet(cells.where(cells != "", None), list(filled), "\t", name="speculative")
+    sheet = Sheet(cells, list(filled), "\t")
+    sheet.name, sheet.has_types = "speculative", False
     data = dataset_from(TableReader(sheet), label="label", cost="cost", text="text")
     warn(data.reading)
     return data

@@ -6,45 +6,54 @@ import datetime as dt
 import gzip
 import io
 import json
-import math
 import os
 import re
 import zipfile
 import zlib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import pandas as pd
+from bs4 import UnicodeDammit
 
-from csts_lab.tables.layout import Sheet, check_size, composed, find_table, split_text
+from csts_lab.tables.layout import find_table, split_text
+from csts_lab.tables.sheet import Number, Sheet, check_size, key
 
 MAX_BYTES = 250_000_000  # after unpacking
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "utf_16_le", "utf_16_be"]  # in order of preference
-FORMATS = "CSV, TSV, Excel (.xlsx), Parquet and JSON Lines"
+FORMATS = "CSV, TSV, Excel (.xlsx), Parquet and JSON"
 
 
-def open_table(source: Any, encoding: str | None = None, sheet: str | None = None) -> Sheet:
+def open_table(
+    source: Any, encoding: str | None = None, sheet: str | None = None, names: Collection = ()
+) -> Sheet:
     """The cells of a path, a binary file or a DataFrame. A file's content tells its format."""
     if isinstance(source, pd.DataFrame):
-        return Sheet.from_frame(source)
+        return Sheet(source)
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
         raise ValueError(f"Give a path, an open file or a DataFrame, not {type(source).__name__}.")
     name = Path(str(getattr(source, "name", "table") if hasattr(source, "read") else source)).name
     try:
-        found = _by_format(_content(source), name, encoding, sheet)
+        content = read_bytes(source)
+        if content.startswith(b"\xd0\xcf\x11\xe0"):
+            raise ValueError("It is an old (.xls) or locked workbook. Save it as .xlsx or CSV.")
+        if content.startswith(b"PAR1"):
+            found = _parquet(content)
+        elif content.startswith(b"PK\x03\x04"):
+            found = _excel(content, sheet, names)
+        else:
+            text = decode(content, encoding)
+            is_json = re.match(r'\s*(\[\s*)?\{\s*"', text) or "json" in Path(name).suffix.lower()
+            found = _json(text) if is_json else find_table(*split_text(text), names)
     except (ValueError, gzip.BadGzipFile, EOFError, zlib.error, zipfile.BadZipFile) as error:
         raise ValueError(f"Cannot read {name}. {error}") from error
-    found.name = re.sub(r"(\.\w{1,7})?(\.gz)?$", "", name, flags=re.IGNORECASE) or name
+    found.name = re.sub(r"(?i)(\.\w{1,7})?(\.gz)?$", "", name) or name
+    found.source = content, encoding, sheet
     return found
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
-    """A text file's content, gzipped or not."""
-    return _text(_content(path), encoding)
-
-
-def _content(source: Any) -> bytes:
+def read_bytes(source: Any) -> bytes:
+    """The content of a path or an open file, gzipped or not."""
     if hasattr(source, "read"):
         content = source.read(MAX_BYTES + 1)
         content = content.encode() if isinstance(content, str) else content
@@ -64,50 +73,31 @@ def _content(source: Any) -> bytes:
 
 def _check_bytes(size: int) -> None:
     if size > MAX_BYTES:
-        raise ValueError(
-            f"It is too large: the limit is {MAX_BYTES // 10**6} MB, unpacked. "
-            "Save a sample of its rows."
-        )
+        limit = MAX_BYTES // 10**6
+        raise ValueError(f"It is too large: the limit is {limit} MB, unpacked. Save fewer rows.")
 
 
-def _by_format(content: bytes, name: str, encoding: str | None, sheet: str | None) -> Sheet:
-    if content.startswith(b"PAR1"):
-        return _parquet(content)
-    if content.startswith(b"PK\x03\x04"):
-        return _excel(content, sheet)
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise ValueError("It is an old (.xls) or locked Excel file. Save it as plain .xlsx or CSV.")
-    text = _text(content, encoding)
-    if re.match(r'\s*(\[\s*)?\{\s*"', text) or re.search(r"json", Path(name).suffix, re.IGNORECASE):
-        return _json(text)
-    return find_table(*split_text(text))
-
-
-def _text(content: bytes, encoding: str | None) -> str:
+def decode(content: bytes, encoding: str | None = None) -> str:
     if encoding:
         try:
             text = content.decode(encoding)
         except (LookupError, UnicodeError) as error:
             raise ValueError(f"encoding={encoding!r} does not fit it: {error}.") from error
     else:
-        # The library's own ranking suits prose: it took the UTF-8 table "$5, €5" for Windows-1252.
-        candidates = ENCODINGS if b"\0" in content else ENCODINGS[:3]  # UTF-16 has zero bytes
-        fits = charset_normalizer.from_bytes(
-            content, cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False
-        )
-        texts = (str(fit) for fit in sorted(fits, key=lambda fit: ENCODINGS.index(fit.encoding)))
-        text = next(filter(_has_lines, texts), "")
-        if content.strip() and not text:
+        # UTF-16 without a byte-order mark has its zero bytes in every other place.
+        utf16 = {"utf-16be": content[::2], "utf-16le": content[1::2]}
+        known = [name for name, half in utf16.items() if half.count(0) > 1 + len(half) / 4]
+        found = UnicodeDammit(content, user_encodings=[*known, "utf-8", "windows-1252"])
+        text = found.unicode_markup or ""
+        is_known = str(found.original_encoding).startswith(("utf", "windows-1252"))
+        if text and (
+            not is_known or found.contains_replacement_characters or "\0\0\0" in text.rstrip("\0")
+        ):
             raise ValueError(
                 "It is not lines of text in UTF-8, UTF-16 or Windows-1252. For other text, give "
                 f"encoding=. The formats that can be read are {FORMATS}."
             )
-    return composed(text.replace("\0", "").lstrip("\ufeff").removesuffix("\x1a"))
-
-
-def _has_lines(text: str) -> bool:
-    """Wrongly decoded UTF-16 is full of NULs, or else has no line break or punctuation at all."""
-    return text.count("\0") <= 1 + len(text) / 10 and bool(re.search(r"[\r\n,;\t{]", text))
+    return text.replace("\0", "").lstrip("\ufeff").removesuffix("\x1a")
 
 
 def _parquet(content: bytes) -> Sheet:
@@ -118,62 +108,57 @@ def _parquet(content: bytes) -> Sheet:
         check_size(file.metadata.num_rows, file.metadata.num_rows * file.metadata.num_columns)
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         _check_bytes(sum(group.total_byte_size for group in groups))
-        return Sheet.from_frame(file.read().to_pandas())
+        return Sheet(file.read().to_pandas(integer_object_nulls=True))
     except (ArrowException, OSError) as error:
         raise ValueError(f"It is a damaged Parquet file: {error}") from error
 
 
 def _json(text: str) -> Sheet:
-    is_array = text.lstrip().startswith("[")
-    if not is_array and _is_one_object(text):
-        raise ValueError(
-            "It is one JSON object, not a record on each line. From pandas, save it with "
-            'to_json(orient="records", lines=True).'
-        )
-    records: list[dict] = []
-    lines = []
-    check_size(0 if is_array else text.count("\n") - 1, 0)
-    for number, line in enumerate([text] if is_array else re.split(r"\r\n|\r|\n", text), 1):
-        if not line.strip():
-            continue
+    """An array of records, an object that holds one, or a record on each line."""
+    decoder, records, lines = json.JSONDecoder(parse_float=Number.spelt), list[Any](), list[int]()
+    line, start, end = 1, 0, 0
+    while found := re.compile(r"\S").search(text, end):
+        line, start = line + text.count("\n", start, found.start()), found.start()
         try:
-            value = json.loads(line)
+            value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
+            raise ValueError(f"Line {error.lineno} is not JSON: {error.msg}.") from None
+        if not _are_records(value if isinstance(value, list) else [value]):
+            raise ValueError(f'Line {line} is not a record like {{"column": value}}.')
+        records += value if isinstance(value, list) else [value]
+        lines.append(line)
+        check_size(len(records), 0)
+    notes = []
+    if len(lines) == 1 and isinstance(value, dict):
+        lists = [name for name, part in _flat(value).items() if _are_records(part)]
+        lists = [name for name in lists if name != "schema.fields"]  # pandas' list of columns
+        by_column = all(isinstance(part, dict | list) and len(part) > 1 for part in value.values())
+        if len(lists) == 1:
+            records, notes = _flat(value)[lists[0]], [f"Read the records under {lists[0]!r}."]
+        elif lists or by_column or "\n" in text.strip():
             raise ValueError(
-                f"Line {number + error.lineno - 1} is not JSON: {error.msg}."
-            ) from None
-        records += value if is_array else [value]
-        lines.append(number)
-        if not all(isinstance(record, dict) for record in (value if is_array else [value])):
-            raise ValueError(f'Line {number} is not a record like {{"column": value}}.')
-    # Objects, so that a whole number stays one beside a gap.
-    found = Sheet.from_frame(pd.DataFrame([_flat(record) for record in records], dtype=object))
-    found.lines = None if is_array else lines
-    return found
+                f"It is one JSON object with {' and '.join(map(repr, lists)) or 'no'} lists of "
+                'records. Save just one. From pandas, use to_json(orient="records").'
+            )
+    table = pd.DataFrame(list(map(_flat, records)), dtype=object)  # 1 stays whole beside a gap
+    sheet = Sheet(table, lines if len(lines) == len(records) else None)
+    sheet.notes += notes
+    return sheet
 
 
-def _is_one_object(text: str) -> bool:
-    """Whether the whole table is packed into one object, as pandas does unless told otherwise."""
-    try:
-        whole = json.loads(text)
-    except json.JSONDecodeError:
-        return False
-    if not isinstance(whole, dict):
-        return False
-    parts = whole.values()
-    by_column = all(isinstance(part, dict | list) and len(part) > 1 for part in parts)
-    return by_column or "\n" in text.strip()
+def _are_records(value: Any) -> bool:
+    return isinstance(value, list) and {dict} == set(map(type, value))
 
 
 def _flat(record: dict, prefix: str = "") -> dict:
     flat = {}
-    for key, value in record.items():
-        name = prefix + key.strip()
+    for field, value in record.items():
+        name = prefix + field.strip()
         flat.update(_flat(value, f"{name}.") if isinstance(value, dict) else {name: value})
     return flat
 
 
-def _excel(content: bytes, wanted: str | None) -> Sheet:
+def _excel(content: bytes, wanted: str | None, names: Collection) -> Sheet:
     import openpyxl
 
     parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
@@ -188,14 +173,19 @@ def _excel(content: bytes, wanted: str | None) -> Sheet:
         raise ValueError(f"It is a damaged workbook: {error}") from error
     if not sheets:
         raise ValueError(f"It has no sheet {wanted!r}, only {', '.join(book.sheetnames)}.")
-    # The first sheet, unless it is a small cover note before the data.
-    sizes = {title: sum(c != "" for row in rows for c in row) for title, rows in sheets.items()}
-    title = next(title for title, size in sizes.items() if 5 * size >= max(sizes.values()))
-    found = find_table(sheets[title], list(range(1, len(sheets[title]) + 1)), separator=None)
+    sizes = {title: sum(len(row) - row.count(None) for row in sheets[title]) for title in sheets}
+
+    def rank(title: str) -> tuple[int, bool]:
+        """A sheet is better for naming the wanted columns, and for being more than a cover note."""
+        wide = [row for row in sheets[title] if len(row) - row.count(None) > 1]
+        named = max((sum(key(cell) in names for cell in row) for row in wide[:30]), default=0)
+        return named, len(wide) > 10 or 5 * sizes[title] >= max(sizes.values())
+
+    title = max(sheets, key=rank)
+    found = find_table(sheets[title], list(range(1, len(sheets[title]) + 1)), "", names)
     if sum(size > 0 for size in sizes.values()) > 1:
-        found.notes.append(
-            f"Read the sheet {title!r} of {', '.join(map(repr, sheets))}; sheet= picks another."
-        )
+        others = ", ".join(map(repr, sheets))
+        found.notes.append(f"Read the sheet {title!r} of {others}; sheet= picks another.")
     return found
 
 
@@ -203,10 +193,10 @@ def _excel_rows(sheet: Any) -> list[list]:
     sheet.reset_dimensions()  # many programs record them wrongly
     rows, typed_as_minutes = [], set()
     for cells in sheet.iter_rows():
-        row = ["" if cell.value is None else cell.value for cell in cells]
+        row = [cell.value for cell in cells]
         for j, value in enumerate(row):
-            if isinstance(value, str):
-                row[j] = composed(value).strip()
+            if type(value) in (int, float) and abs(value) < 2**53:
+                row[j] = _as_shown(value, cells[j].number_format)
             elif isinstance(value, dt.time | dt.timedelta):
                 # Excel takes a typed 1:23 for 1 h 23 min, and shows 25:30 as 25:30:00.
                 minutes, rest = divmod(pd.Timedelta(str(value)).total_seconds(), 60)
@@ -217,3 +207,13 @@ def _excel_rows(sheet: Any) -> list[list]:
         rows.append(row)
     check_size(len(rows) - 1, sum(map(len, rows)))
     return rows
+
+
+def _as_shown(value: float, style: str) -> float:
+    """A number with the zeros and the currency sign that Excel shows, if that hides no digit."""
+    match = re.match(r"(?:[^0$€£¥]|\[\$-\w+)*(?:\[\$)?([$€£¥]?)[^0]*(0+)\.?(0*)([^;]*)", style)
+    if not match or re.search("[%E/]", match[4]) or value != round(value, len(match[3])):
+        return value
+    digits = f"{value:0{len(match[2]) + len(match[3]) + bool(match[3])}.{len(match[3])}f}"
+    text = match[1] + digits + "".join(f" {sign}" for sign in re.findall("[€£¥]", match[4]))
+    return value if text == str(value) else Number.spelt(text, value)

@@ -5,317 +5,277 @@ from __future__ import annotations
 import csv
 import io
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
+from collections.abc import Collection, Sequence
+from itertools import islice, zip_longest
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from csts_lab.tables.spellings import is_gap, is_value
+from csts_lab.tables.sheet import Sheet, check_size, key, tidy
+from csts_lab.tables.spellings import NOTHING, amount, is_gap, is_value
 
-MAX_ROWS, MAX_CELLS = 2_000_000, 40_000_000
-SEPARATORS = "\t;|,"
 LOOK_AHEAD = 200  # rows that decide the layout
-TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|average|mean)\s*:?", re.IGNORECASE)
-
-
-@dataclass
-class Sheet:
-    """A table's cells as written, with None for an empty one, and what is known of their file."""
-
-    cells: pd.DataFrame
-    lines: list[int] | None = None  # each row's line in the file
-    separator: str | None = None
-    has_types: bool = False  # whether the source tells the string "1" from the number 1
-    name: str = "table"
-    notes: list[str] = field(default_factory=list)
-
-    @classmethod
-    def from_frame(cls, frame: pd.DataFrame) -> Sheet:
-        check_size(len(frame), frame.size)
-        if frame.empty:
-            raise ValueError("The table is empty: it has no rows or no columns.")
-        named = [name for name in frame.index.names if name is not None and name not in frame]
-        frame = (frame.reset_index(named) if named else frame).reset_index(drop=True)
-        cells: dict[str, pd.Series] = {}
-        for name, (_, column) in zip(_headings(frame.columns), frame.items(), strict=True):
-            cells |= _vector_parts(name, column) or {name: _tidy(column)}
-        return cls(pd.DataFrame(cells), has_types=True)
-
-    def where(self, row: int) -> str:
-        """Name a row, given by its position, so that a person can find it."""
-        if self.lines is None:
-            return f"row {row} (counting from 0)"
-        return f"row {row + 1} (line {self.lines[row]} of the file)"
-
-
-def composed(text: str) -> str:
-    """Text with one spelling of each accented letter: macOS stores é as e and an accent."""
-    return unicodedata.normalize("NFC", text)
-
-
-def check_size(rows: int, cells: int) -> None:
-    if rows > MAX_ROWS or cells > MAX_CELLS:
-        raise ValueError(
-            f"The table is too large: the limits are {MAX_ROWS:,} rows and {MAX_CELLS:,} cells. "
-            "Use a sample of its rows."
-        )
+WHOLE_LINE = "\x1f"  # the separator of a file with one column
+SENTENCE_END = re.compile(r"[.!?。…][\"”']?$|\w\.[a-zA-Z]\w{1,3}$")  # or a file name's
+TOTAL = re.compile(r"(?i)\b(totals?|sum|summe|gesamt|average|mean)\b")
 
 
 def split_text(text: str, separator: str | None = None) -> tuple[list[list[str]], list[int], str]:
     """Delimited text as rows of cells, with each row's line number and the separator."""
-    check_size(max(text.count("\n"), text.count("\r")) - LOOK_AHEAD, 0)
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    declared = re.match(r'"?sep=(.)"?[ \t,;]*(?=[\r\n])', text, re.IGNORECASE)  # Excel's hint
-    if declared:
-        text = text[declared.end() :]
-    separator = declared[1] if declared else separator or _separator(text)
-    check_size(0, text.count(separator))
-    if separator == "\t" and _quotes_are_text(text):
-        rows = [[cell.strip() for cell in line.split("\t")] for line in _lines(text)]
-        return rows, list(range(1, len(rows) + 1)), separator
+    if declared := re.match(r'(?i)"?sep=(.)"?[ \t,;]*(?=[\r\n])', text):  # Excel's hint
+        text, separator = text[declared.end() :], declared[1]
+    separator = separator or _separator(text[:1_000_000])
+    unquoted = re.sub(r'"[^"]*"', "", text)
+    check_size(max(map(unquoted.count, "\r\n")) - LOOK_AHEAD, unquoted.count(separator))
+    is_plain = separator in ("\t", WHOLE_LINE) and _quotes_are_text(text, separator)
     rows, lines = [], [1]
-    reader = _reader(re.sub(r'" +(?=[\r\n]|$)', '"', text), separator or ",", strict=True)
+    reader = _reader(text, separator, strict=True, quoting=csv.QUOTE_NONE if is_plain else 0)
     try:
         for row in reader:
-            rows.append([cell.strip() for cell in row] if separator else [", ".join(row).strip()])
+            rows.append(row)
             lines.append(reader.line_num + 1)
     except csv.Error:
         raise ValueError(
             f'A quote (") on line {lines[-1]} does not close at the end of its cell. '
             'Put such a cell in quotes, and write a quote inside it as "".'
         ) from None
-    _mend_title(rows, lines, text, separator)
     return rows, lines[:-1], separator
 
 
-def _lines(text: str) -> io.StringIO:
-    return io.StringIO(text, newline="")
-
-
-def _reader(text: str, separator: str, strict: bool = False) -> Any:
-    return csv.reader(_lines(text), delimiter=separator, skipinitialspace=True, strict=strict)
+def _reader(text: str, separator: str, **options: Any) -> Any:
+    """A csv reader that allows spaces around a quoted cell, if the text has such."""
+    ends = rf"[\r\n{re.escape(separator)}]"
+    is_padded = bool(re.search(rf'{ends} +"(?!")', text)) and not options.get("quoting")
+    if re.search(r'" +[\r\n]', text) and not options.get("quoting"):
+        text = re.sub(r'("[^"]*") +(?=[\r\n]|$)|("[^"]*")', r"\1\2", text)
+    lines = io.StringIO(text, newline="")
+    return csv.reader(lines, delimiter=separator, skipinitialspace=is_padded, **options)
 
 
 def _separator(text: str) -> str:
     """The separator that cuts most rows alike and leaves the fewest others inside the cells."""
-    start, scores = text[:1_000_000], {"": 0.0}
-    for separator in SEPARATORS:
-        rows = [row for row in islice(_reader(start, separator), LOOK_AHEAD) if any(row)]
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        if not widths:
+    scores = {WHOLE_LINE: 0.0}
+    for separator in "\t;|,":
+        rows = [row for row in islice(_reader(text, separator), LOOK_AHEAD) if "".join(row).strip()]
+        if not (cut := [row for row in rows if len(row) > 1]):
             continue
-        width, count = widths.most_common(1)[0]
+        width, count = Counter(map(len, cut)).most_common(1)[0]
         first = next(i for i, row in enumerate(rows) if len(row) > 1)
-        # Lines of prose under a single heading have their commas here and there.
-        cells = [cell for row in rows if len(row) == width for cell in row]
-        is_prose = start.count(separator) == start.count(f"{separator} ")
-        is_prose = is_prose and not any(map(is_value, cells))
-        if first and (is_prose or count < max(2, 0.6 * (len(rows) - first))):
+        cells = [cell.strip() for row in cut if len(row) == width for cell in row]
+        # Prose has its commas here and there, each before a space, and no header among them.
+        is_spaced = text.count(f"{separator} ") > 0.9 * text.count(separator)
+        is_prose = is_spaced and sum(map(is_value, cells)) <= len(cells) / width / 2
+        is_ragged = count < max(2, 0.6 * (len(rows) - first))
+        no_header = first or SENTENCE_END.search(cut[0][-1]) or len(cut[0]) != width
+        if (no_header and (is_prose or is_ragged)) or (is_prose and count < 0.9 * len(rows)):
             continue
         clean = sum(is_value(cell) or not re.search(r"\t|[;|,]\S", cell) for cell in cells)
         scores[separator] = count / len(rows) * (0.1 + clean / len(cells))
     return max(scores, key=scores.__getitem__)
 
 
-def _quotes_are_text(text: str) -> bool:
-    """Whether tab-separated text is of the kind that never quotes its cells."""
+def _quotes_are_text(text: str, separator: str) -> bool:
+    """Whether text is of the kind that never quotes its cells."""
     try:
-        cells = (cell for row in _reader(text, "\t", strict=True) for cell in row)
+        cells = (cell for row in _reader(text, separator, strict=True) for cell in row)
         # A stray quote swallows whole lines, tabs and all, up to the next stray quote.
         swallowed = any("\t" in cell and "\n" in cell for cell in cells)
     except csv.Error:
         return True
-    return swallowed and len({line.count("\t") for line in _lines(text) if line.strip()}) == 1
+    return swallowed and len({line.count("\t") for line in text.split("\n") if line.strip()}) == 1
 
 
-def _mend_title(rows: list[list[str]], lines: list[int], text: str, separator: str) -> None:
-    """Make one cell again of a title that was cut at the commas of its prose."""
-    raw = list(islice(_lines(text), LOOK_AHEAD))
-    prose = [
-        separator in line and line.count(separator) == line.count(f"{separator} ") for line in raw
-    ]
-    if not separator or separator == "\t" or sum(prose) > len(raw) / 2:
-        return
-    for i, line in enumerate(lines[: min(len(rows) - 1, 20)]):
-        if sum(map(bool, rows[i])) < 2:
-            continue
-        below = next((row for row in rows[i + 1 : i + 20] if sum(map(bool, row)) > 1), [])
-        is_comment = raw[line - 1].startswith("# ") if line <= len(raw) else False
-        is_title = line <= len(raw) and prose[line - 1] and not any(map(is_value, below))
-        widths = Counter(map(len, rows[i:LOOK_AHEAD]))
-        has_values = any(is_value(cell) for row in rows[i + 1 : LOOK_AHEAD] for cell in row)
-        odd_width = len(rows[i]) != widths.most_common(1)[0][0]
-        if not ((is_comment and odd_width) or (is_title and (odd_width or has_values))):
-            return
-        rows[i] = [raw[line - 1].strip()]
-
-
-def find_table(rows: list[list], lines: list[int], separator: str | None) -> Sheet:
-    """The table among rows of cells, in which "" is an empty cell."""
-    kept = [i for i, row in enumerate(rows) if row.count("") < len(row)]
-    rows, lines = [rows[i] for i in kept], [lines[i] for i in kept]
+def find_table(written: list[list], lines: list[int], separator: str, names: Collection) -> Sheet:
+    """The table among rows of cells. `names` are the keys of headings that it is likely to have."""
+    rows = [list(map(tidy, row)) for row in written]
+    kept = [i for i, row in enumerate(rows) if row.count(None) < len(row)]
+    written, rows, lines = ([every[i] for i in kept] for every in (written, rows, lines))
     if len(rows) < 2:
         raise ValueError("It has a header but no rows." if rows else "It is empty.")
-    numeric = _numeric_columns(rows[:LOOK_AHEAD])
-    top, end = _header_row(rows[:LOOK_AHEAD], lines, numeric), len(rows)
-    header = rows[top]
-    while end > top + 2 and len(header) > 1 and _is_footer(rows[end - 1], numeric, separator):
-        end -= 1
-    start = top + 1 + (end > top + 2 and _is_units(rows[top + 1], rows[top + 2], numeric))
-    body = [i for i in range(start, end) if rows[i] != header or len(header) == 1]
-    if not body:
+    head = rows[:LOOK_AHEAD]
+    kinds = _kinds(head)
+    numeric = [j for j, kind in kinds.items() if kind == "number"]
+    if max(map(len, map(_filled, head))) == 1 and not numeric:
+        top = _heading_of_lines([str(*_filled(row).values()) for row in head], names)
+    else:
+        top = _header_row(head, lines, kinds, names)
+    header = written[top] if top >= 0 else [None] * (len(rows[0]) - 1) + ["text"]
+    start = top + 1 + (top >= 0 and _is_units(head[top + 1 :], numeric))
+    end = start + _data_rows(rows[start:], numeric) if len(kinds) > 1 else len(rows)
+    repeats = {i for i in range(start, end) if len(kinds) > 1 and rows[i] == rows[top]}
+    if not (body := [i for i in range(start, end) if i not in repeats]):
         raise ValueError("It has a header but no rows.")
-    skipped = {
-        "above the header": lines[:top],
-        "of units": lines[top + 1 : start],
-        "that repeat the header": [lines[i] for i in sorted({*range(start, end)} - {*body})],
-        "below the table": lines[end:],
-    }
-    rows, lines = [rows[i] for i in body], [lines[i] for i in body]
-    if separator:
-        header = _fit_header(header, rows, lines, separator)
-    width = max(map(len, [header, *rows]))
-    check_size(len(rows), len(rows) * width)
-    grid = np.array([row + [""] * (width - len(row)) for row in [header, *rows]], dtype=object)
-    empty = grid == ""
-    grid[empty] = None
-    grid = grid[:, ~empty.all(axis=0)]
-    cells = pd.DataFrame(grid[1:], columns=_headings(grid[0]), dtype=object)
-    notes = [
-        f"Skipped lines {place}: {', '.join(map(str, numbers[:10]))}{' …' * (len(numbers) > 10)}."
-        for place, numbers in skipped.items()
-        if numbers
-    ]
-    return Sheet(cells, lines, separator, notes=notes)
+    if all(len(rows[i]) == len(header) + 1 and rows[i][0] == str(n) for n, i in enumerate(body, 1)):
+        header = [None, *header]  # R writes its row numbers without a heading
+    for i in body if separator else []:
+        if any(rows[i][len(header) :]):
+            raise ValueError(
+                f"Line {lines[i]} has {len(rows[i])} cells but the header has {len(header)}. "
+                f"A cell that contains {separator!r} must be in double quotes."
+            )
+    check_size(len(body), len(body) * max(map(len, rows)))
+    grid = pd.DataFrame([header, *(written[i] for i in body)], dtype=object)
+    grid = grid.loc[:, [any(tidy(cell) is not None for cell in grid[j]) for j in grid]]
+    table = grid[1:].set_axis(["" if cell is None else cell for cell in grid.iloc[0]], axis=1)
+    sheet = Sheet(table, [lines[i] for i in body], separator)
+    sheet.has_types = False
+    if top < 0:
+        sheet.notes.append("Line 1 is like the rest, so it is no heading. The column is 'text'.")
+    for place, skipped in {
+        "above the header": range(top),
+        "of units": range(top + 1, start),
+        "that repeat the header": sorted(repeats),
+        "below the table": range(end, len(rows)),
+    }.items():
+        shown = [f"{lines[i]} ({_quoted(rows[i])})" for i in skipped[:5]] + ["…"] * len(
+            skipped[5:6]
+        )
+        sheet.notes += [f"Skipped lines {place}: {', '.join(shown)}."] * bool(shown)
+    if (words := _own_words(rows[end - 1], rows[start : end - 1])) and TOTAL.fullmatch(words[0]):
+        sheet.notes.append(
+            f"The last row ({_quoted(rows[end - 1])}) does not add up, so it is kept."
+        )
+    return sheet
 
 
-def _filled(row: Sequence) -> list[int]:
-    return [j for j, cell in enumerate(row) if cell != ""]
+def _filled(row: Sequence) -> dict[int, Any]:
+    return {j: cell for j, cell in enumerate(row) if cell is not None}
 
 
-def _numeric_columns(rows: list[list]) -> list[int]:
-    """The columns that hold numbers, times or dates, judged well below any title."""
-    values, words = Counter[int](), Counter[int]()
+def _quoted(row: Sequence) -> str:
+    text = ", ".join(map(str, _filled(row).values()))
+    return repr(text if len(text) <= 40 else f"{text[:39]}…")
+
+
+def _kinds(rows: list[list]) -> dict[int, str]:
+    """What each column holds, well below any title. Times and dates count as numbers."""
     wide = [row for row in rows if len(_filled(row)) > 1] or rows
-    for row in wide[max(1, len(wide) // 3) :]:
-        for j in _filled(row):
-            if not is_gap(row[j]):
-                (values if is_value(row[j]) else words)[j] += 1
-    return sorted(j for j in values if values[j] >= 2 * words[j])
+    kinds = {}
+    for j, column in enumerate(zip_longest(*wide[max(1, len(wide) // 3) :] or wide)):
+        if cells := [cell for cell in column if not is_gap(cell)]:
+            tests = {
+                "number": 3 * sum(map(is_value, cells)) >= 2 * len(cells),
+                "category": 2 * len(set(cells)) <= len(cells),
+                "prose": np.median([len(str(cell).split()) for cell in cells]) >= 4,
+            }
+            kinds[j] = next((kind for kind, holds in tests.items() if holds), "other")
+    return kinds
 
 
-def _header_row(rows: list[list], lines: list[int], numeric: list[int]) -> int:
-    """The first row that spans the table, unless a row after it is plainly the header."""
-    sizes = [len(_filled(row)) for row in rows]
+def _own_words(row: list, others: list[list]) -> list[str]:
+    """A row's words, unless one of them recurs in its column, as data does and headings do not."""
+    words = {j: str(cell) for j, cell in _filled(row).items() if not is_value(cell)}
+    recurs = any(
+        word in other[j : j + 1] for other in others if other != row for j, word in words.items()
+    )
+    return [] if recurs else list(words.values())
+
+
+def _heading_of_lines(lines: list[str], names: Collection) -> int:
+    """Where a single column of text has its heading, or -1 if all its lines are alike."""
+    sizes = [99 if SENTENCE_END.search(line) else len(line.split()) for line in lines]
+    for i, line in enumerate(lines[:5]):
+        is_shortest = sizes[i] < min(sizes[:i] + sizes[i + 1 :], default=0)
+        if key(line) in names or (i == 0 and sizes[i] == 1):
+            return i
+        if is_shortest and (i == 0 or (sizes[i] == 1 and 99 not in sizes[:i] and lines[i + 1 :])):
+            return i
+    return -1
+
+
+def _header_row(rows: list[list], lines: list[int], kinds: dict, names: Collection) -> int:
+    """The first row that spans the table, unless enough signs point to a later one."""
+    cells = list(map(_filled, rows))
+    sizes, usual = list(map(len, cells)), Counter(map(len, rows)).most_common(1)[0][0]
     width = sorted(sizes)[int(0.75 * len(sizes))]
     top = next(i for i, size in enumerate(sizes) if size > width / 2)
-
-    def names_every_column(i: int) -> bool:
-        row = rows[i]
-        named = all(j < len(row) and row[j] != "" and not is_gap(row[j]) for j in numeric)
-        return named and not any(map(is_value, row))
-
+    numeric = {j for j, kind in kinds.items() if kind == "number"}
+    named = [sum(key(cell) in names for cell in row.values()) for row in cells[: top + 30]]
     for i in range(top + 1, min(len(rows) - 1, top + 30)):
-        after_gap, fuller = lines[i] > lines[i - 1] + 1, sizes[i] > max(sizes[:i])
-        if numeric:
-            stands_out = fuller or (after_gap and i < top + 5 and sizes[i] == max(sizes))
-            stands_out &= rows[i] != rows[top] and sum(size >= sizes[i] for size in sizes[:i]) < 2
-        else:
-            stands_out = fuller and (after_gap or len(rows[i]) > len(rows[top]))
-        if stands_out and names_every_column(i):
-            return i
-    headings = [rows[top][j] if j < len(rows[top]) else "" for j in numeric]
-    # Whole numbers in order are fair headings: 0, 1, 2 or 2021, 2022.
-    whole = [int(heading) for heading in map(str, headings) if heading.isdecimal()]
-    in_order = len(whole) == len(headings) and whole == sorted(set(whole))
-    is_name = [rows[top][j] not in {row[j] for row in rows[top + 1 :] if j < len(row)}
-               for j in _filled(rows[top]) if j not in numeric]  # fmt: skip
-    if numeric and all(map(is_value, headings)) and not (in_order and all(is_name)):
+        if len(_own_words(rows[i], rows[i + 1 :])) < max(sizes[i], width) or rows[i] == rows[top]:
+            continue
+        if any(is_gap(cells[i].get(j)) for j in numeric) or named[i] < named[top]:
+            continue
+        odd_values = [
+            is_value(c) and j not in numeric for row in cells[top:i] for j, c in row.items()
+        ]
+        signs = 2 * any(odd_values) + 2 * (len(rows[top]) != usual == len(rows[i]))
+        signs += (lines[i] > lines[i - 1] + 1) + (sizes[i] > max(sizes[:i]))
+        if signs or len(numeric) < len(kinds):  # else they may be units
+            signs += 2 * len(numeric) + list(kinds.values()).count("category")
+            signs += sum(
+                kinds.get(j) == "prose" and len(c.split()) < 3 for j, c in cells[i].items()
+            )
+        for k in range(top + 1, i):  # data above it speaks against it
+            is_data = bool(numeric) and all(is_value(cells[k].get(j)) for j in numeric)
+            signs -= 2 * (is_data or not _own_words(rows[k], rows[i + 1 :]))
+        if signs >= 3 or named[i] > named[top]:
+            top = i
+    tops = [str(cells[top].get(j)) for j in sorted(numeric)]
+    whole = [int(heading) for heading in tops if heading.isdecimal()]  # 0, 1, 2 or 2021, 2022
+    is_fair = len(whole) == len(tops) and whole == sorted(set(whole))
+    is_fair &= len(_own_words(rows[top], rows[top + 1 :])) >= sizes[top] - len(tops)
+    if numeric and all(map(is_value, tops)) and not is_fair:
         raise ValueError(f"It has no header: line {lines[top]} holds data. Add a row of headings.")
     return top
 
 
-def _is_units(row: list, below: list, numeric: list[int]) -> bool:
-    """A row such as "kg, s" under the header: words over the numbers, and nothing like data."""
-    filled = _filled(row)
-    if len(filled) > 1 and not any(str(row[j]).strip("-=") for j in filled):
+def _is_units(rows: list[list], numeric: list[int]) -> bool:
+    """Whether the first row is a rule, or like "kg, s": words of its own over the numbers."""
+    cells = _filled(rows[0]) if len(rows) > 1 else {}
+    if len(cells) > 1 and not any(str(cell).strip("-=") for cell in cells.values()):
         return True
-    named = [j for j in numeric if j in filled and not is_gap(row[j])]
-    is_words = all(isinstance(cell, str) and not is_value(cell) for cell in row)
-    if not named or not is_words or not any(map(is_value, below)):
+    units = [str(cells[j]) for j in numeric if not is_gap(cells.get(j))]
+    if not units or len(_own_words(rows[0], rows[1:])) < len(cells):
         return False
-    in_brackets = all(row[j][0] + row[j][-1] in ("()", "[]") for j in named)
-    return in_brackets or len(named) > 1 or set(filled) <= set(numeric)
+    in_brackets = all(unit[0] + unit[-1] in ("()", "[]") for unit in units)
+    return in_brackets or len(units) > 1 or set(cells) <= set(numeric)
 
 
-def _is_footer(row: list, numeric: list[int], separator: str | None) -> bool:
-    """A total, or a remark where no data could be."""
-    first, *others = _filled(row)
-    word = row[first]
-    if not isinstance(word, str) or is_value(word) or is_gap(word):
+def _data_rows(rows: list[list], numeric: list[int]) -> int:
+    """How many rows stand above the totals and remarks at a table's foot."""
+    end = len(rows)
+    while end > 1 and _is_remark(rows[end - 1], rows[: end - 1][-LOOK_AHEAD:], numeric):
+        end -= 1
+    for first in range(max(2, end - 4), end):
+        data, foot = rows[:first], rows[first:end]
+        if all(_adds_up(row, data, numeric) or _is_remark(row, data, numeric) for row in foot):
+            return first
+    return end
+
+
+def _is_remark(row: list, above: list[list], numeric: list[int]) -> bool:
+    """Words where only numbers can be, alone or before the figures of a total; or a comment."""
+    (j, first), *others = _filled(row).items()
+    if is_gap(first) or _own_words(row, above[-LOOK_AHEAD:]) != [first]:
         return False
     if others:
-        return bool(TOTAL.fullmatch(word)) and all(is_value(row[j]) for j in others)
-    return first in numeric or (bool(separator) and len(row) == 1 and word[:2] in ("# ", "``"))
+        return j in numeric and bool(TOTAL.fullmatch(first.rstrip(": ")))
+    return j in numeric or (len(row) == 1 and first[:2] in ("# ", "``"))
 
 
-def _fit_header(header: list, rows: list[list], lines: list[int], separator: str) -> list:
-    """Refuse a row with too many cells, because its values sit under the wrong headings."""
-    size = len(header)
-    one_more = all(len(row) == size + 1 for row in rows) and any(row[-1] for row in rows)
-    if one_more and [row[0] for row in rows] == [str(i + 1) for i in range(len(rows))]:
-        return ["", *header]  # R writes its row numbers without a heading
-    for row, line in zip(rows, lines, strict=True):
-        if len(row) > size and any(row[size:]):
-            raise ValueError(
-                f"Line {line} has {len(row)} cells but the header has {size}. "
-                f"A cell that contains {separator!r} must be in double quotes."
-            )
-    return header
+def _adds_up(row: list, data: list[list], numeric: list[int]) -> bool:
+    """Whether at least half of a row's figures are their columns' sums or, if it says so, means."""
+    figures = {j: amount(cell) for j, cell in _filled(row).items() if j in numeric}
+    words = _own_words(row, data[-LOOK_AHEAD:])
+    if not words and not all(map(is_value, _filled(row).values())):
+        return False
+    says_so, fits = any(len(word) < 30 and TOTAL.search(word) for word in words), []
 
+    def column(j: int, rows: list[list]) -> np.ndarray:  # by either decimal mark
+        values = np.array([(amount(r[j]) or NOTHING)[:2] for r in rows if r[j:]] or [(0, 0)])
+        return np.where(np.isnan(values), values[:, ::-1], values)
 
-def _headings(cells: Iterable) -> list[str]:
-    """Distinct names without stray spaces."""
-    names: dict[str, None] = {}
-    for j, cell in enumerate(cells, 1):
-        parts = cell if isinstance(cell, tuple) else ["" if cell is None else cell]
-        name = " ".join(" ".join(map(str, parts)).replace("\ufeff", "").split()) or f"unnamed {j}"
-        copies = (name if k == 1 else f"{name} ({k})" for k in range(1, j + 1))
-        names[next(copy for copy in copies if copy not in names)] = None
-    return list(names)
-
-
-def _vector_parts(name: str, column: pd.Series) -> dict[str, pd.Series]:
-    """A column of vectors such as embeddings, as name[0], name[1], …; nothing for any other."""
-    vectors = column.dropna()
-    if not all(isinstance(cell, list | tuple | np.ndarray) for cell in vectors):
-        return {}
-    lengths = set(map(len, vectors))
-    if len(lengths) != 1 or (length := lengths.pop()) < 2:
-        return {}
-    check_size(len(column), len(column) * length)
-    parts = pd.DataFrame(map(list, vectors), vectors.index).reindex(column.index)
-    is_numbers = all(dtype.kind in "iuf" for dtype in parts.dtypes)
-    return dict(parts.rename(columns=lambda j: f"{name}[{j}]").items()) if is_numbers else {}
-
-
-def _tidy(column: pd.Series) -> pd.Series:
-    """A DataFrame's column with a dtype of its own, or else as cells like a file's."""
-    if column.dtype.kind in "biufmM":
-        return column
-    if isinstance(column.dtype, pd.CategoricalDtype) and all(map(is_value, column.cat.categories)):
-        return column  # codes, which would otherwise pass for amounts
-
-    def tidy(cell: Any) -> Any:
-        if isinstance(cell, list | tuple | dict | set | np.ndarray):
-            cell = ", ".join(map(str, cell.items() if isinstance(cell, dict) else cell))
-        if isinstance(cell, str):
-            return composed(cell).strip() or None
-        return None if pd.isna(cell) else cell
-
-    return pd.Series([tidy(cell) for cell in column.tolist()], dtype=object)
+    for j, figure in ((j, figure[:2]) for j, figure in figures.items() if figure):
+        largest = np.abs(np.nan_to_num(column(j, data[-LOOK_AHEAD:]))).max()
+        if not says_so and not np.nanmax(np.abs(figure)) > 2 * largest > 0:
+            fits.append(False)  # an ordinary value may equal a sum by chance
+            continue
+        values = column(j, data)
+        sums, count = np.nansum(values, axis=0), max(np.isfinite(values[:, 0]).sum(), 1)
+        totals = [np.round(t, d) for t in (sums, sums / count)[: 1 + says_so] for d in range(7)]
+        fits.append(bool(np.isclose(totals, figure, rtol=1e-3 if says_so else 1e-6).any()))
+    return any(fits) and 2 * sum(fits) >= len(fits)

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from csts_lab.tables.files import open_table
-from csts_lab.tables.layout import Sheet
+from csts_lab.tables.sheet import Number, Sheet, key
 from csts_lab.tables.spellings import (
     CLOCK,
     CURRENCIES,
+    NOTHING,
     SECONDS_IN,
     Amount,
     amount,
@@ -26,7 +27,7 @@ GROUPED = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")  # 1.234 may be above a tho
 CODE = re.compile(r"0[0-9]+|[0-9]{16,}")  # as a number, it would lose digits
 # An export puts this before text that a spreadsheet would run as a formula.
 GUARD = re.compile(r"^'(?=\s*[=+\-@]|[\t\r])")
-NOTHING = Amount(np.nan, np.nan)
+USUAL_HEADINGS = ("label", "text")
 
 
 def read_table(
@@ -39,9 +40,13 @@ def read_table(
 ) -> pd.DataFrame:
     """Read CSV, TSV, Excel, Parquet or JSON Lines, gzipped or not, or tidy a DataFrame.
 
-    Titles and empty rows are skipped. Durations such as 1:23 become seconds. The options are for
-    what a file leaves open: its `encoding`, a workbook's `sheet`, whether 1,234 has a `decimal`
-    "," and whether 01/02/2024 has its day first.
+    `path` may also be an open file. The options are for what a file leaves open: its `encoding`,
+    a workbook's `sheet`, whether 1,234 has a `decimal` "," and whether 01/02/2024 has its day
+    first. Returns a DataFrame without titles and totals, and with durations in seconds.
+
+    >>> import io
+    >>> read_table(io.StringIO("Parcels\\nkg;wait\\n1,5;1:23\\n2;0:40\\n")).to_dict("list")
+    {'kg': [1.5, 2.0], 'wait': [83.0, 40.0]}
     """
     return TableReader.open(path, encoding, sheet, decimal, dayfirst).table()
 
@@ -54,7 +59,7 @@ class Column(NamedTuple):
 
 
 class TableReader:
-    """Reads the columns of a sheet. Where one leaves a spelling open, the others may settle it."""
+    """Reads the columns of a sheet. Where one leaves a spelling open, the others may decide it."""
 
     def __init__(self, sheet: Sheet, decimal: str | None = None, dayfirst: bool | None = None):
         if decimal not in (None, ".", ","):
@@ -73,8 +78,28 @@ class TableReader:
         sheet: str | None = None,
         decimal: str | None = None,
         dayfirst: bool | None = None,
+        wanted: Any = (),
     ) -> TableReader:
-        return cls(open_table(source, encoding, sheet), decimal, dayfirst)
+        """`wanted` has the caller's columns, alone or in lists. They show the header and sheet."""
+        names = {
+            key(name) for part in [*wanted, *USUAL_HEADINGS] for name in np.ravel(part) if name
+        }
+        return cls(open_table(source, encoding, sheet, names), decimal, dayfirst)
+
+    def as_written(self, without: Any = ()) -> pd.DataFrame:
+        """The user's own cells and headings, for an export. `without` names columns of `cells`."""
+
+        def plain(cell: Any) -> Any:
+            if isinstance(cell, Number | list | np.ndarray):
+                return str(cell.tolist() if isinstance(cell, np.ndarray) else cell)
+            return None if isinstance(cell, str) and not cell else cell
+
+        table = self.sheet.written.iloc[
+            :, [name not in without for name in self.sheet.names]
+        ].copy()
+        for j in np.flatnonzero([kind == np.dtype(object) for kind in table.dtypes]):
+            table.isetitem(j, pd.Series(list(map(plain, table.iloc[:, j])), dtype=object))
+        return table
 
     def table(self) -> pd.DataFrame:
         """Every column, with durations in seconds."""
@@ -85,10 +110,6 @@ class TableReader:
 
     def find(self, wanted: Any) -> str | None:
         """The heading that is `wanted`, give or take case, spaces and underscores."""
-
-        def key(name: Any) -> str:
-            return " ".join(str(name).casefold().replace("_", " ").split())
-
         alike = [name for name in self.cells if key(name) in (key(wanted), f"{key(wanted)} (2)")]
         if str(wanted) in alike and f"{wanted} (2)" not in alike:
             return str(wanted)
@@ -96,8 +117,8 @@ class TableReader:
             raise ValueError(f"More than one column is called {wanted!r}. Rename one of them.")
         return alike[0] if alike else None
 
-    def column(self, name: str, forgive: float = 0.0) -> Column:
-        """Numbers, durations or dates if all cells but the share `forgive` are; else the cells."""
+    def column(self, name: str, with_strays: bool = False) -> Column:
+        """Numbers, durations or dates if all cells are, or `with_strays` most; else the cells."""
         cells = self.cells[name]
         if cells.dtype != object:
             return Column(cells)
@@ -112,7 +133,7 @@ class TableReader:
             likely = sum(spelt_so(cell) is not None for cell in sample) > len(sample) / 2
             if likely and not (is_code and read == self.numbers):
                 found = read(name)
-                if len(found.unread) <= forgive * cells.count():
+                if with_strays or not len(found.unread):
                     return found
         return Column(self.words(name))
 
@@ -133,7 +154,7 @@ class TableReader:
             values, is_duration = np.array(written, dtype=float), False
         else:
             amounts = [amount(cell) or NOTHING for cell in written]
-            values = self._settle_decimals(name, amounts, codes)
+            values = self._choose_decimals(name, amounts, codes)
             factors, is_duration = _unit_factors(name, amounts)
             values = values * factors
         numbers = pd.Series(np.append(values, np.nan)[codes])
@@ -143,16 +164,17 @@ class TableReader:
         is_whole = ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all()
         return Column(numbers.astype("int64") if is_whole else numbers, unread)
 
-    def _settle_decimals(self, name: str, amounts: list[Amount], codes: np.ndarray) -> np.ndarray:
+    def _choose_decimals(self, name: str, amounts: list[Amount], codes: np.ndarray) -> np.ndarray:
         point, comma = (np.array([a[i] for a in amounts], dtype=float) for i in (0, 1))
-        for doubtful in np.flatnonzero((point < comma) | (point > comma))[:1]:
-            row = int(np.argmax(codes == doubtful))
+        if (ambiguous := (point < comma) | (point > comma)).any():
+            first = ambiguous.argmax()
+            row = int(np.argmax(codes == first))
             cell = self.cells[name].iloc[row]
             marks = _decimal_marks(amounts) or self._decimal_marks or self._usual_mark(cell)
             if not self.decimal and len(marks) != 1:
                 raise ValueError(
                     f"In the column {name!r}, {self.sheet.where(row)} has {cell!r}, which may be "
-                    f"{point[doubtful]:g} or {comma[doubtful]:g}. "
+                    f"{point[first]:g} or {comma[first]:g}. "
                     "Say which sign is the decimal mark: decimal='.' or decimal=','."
                 )
             if (self.decimal or min(marks)) == ",":
@@ -161,7 +183,7 @@ class TableReader:
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
-        """The decimal marks that the file's columns of numbers show beyond doubt."""
+        """The decimal marks that the file's columns of numbers show for certain."""
         marks: set[str] = set()
         for cells in self._samples:
             amounts = [found for found in map(amount, cells) if found]
@@ -181,13 +203,13 @@ class TableReader:
     def _dates(self, name: str) -> Column:
         codes, distinct = pd.factorize(self.cells[name])
         matches = [date_match(cell) for cell in distinct]
-        dayfirst = self._settle_day_order(name, matches, codes)
+        dayfirst = self._choose_day_order(name, matches, codes)
         spelt = pd.Series([m and _month_first(m, dayfirst) for m in matches] + [None], dtype=object)
         dates = pd.to_datetime(spelt, format="mixed", errors="coerce", utc=True)
         values = dates.dt.tz_localize(None).dt.as_unit("us").take(codes).reset_index(drop=True)
         return Column(values, _unread(distinct.tolist(), codes, dates.isna().to_numpy()[:-1]))
 
-    def _settle_day_order(self, name: str, matches: list, codes: np.ndarray) -> bool:
+    def _choose_day_order(self, name: str, matches: list, codes: np.ndarray) -> bool:
         if self.dayfirst is not None:
             return self.dayfirst
         orders = _day_orders(matches)
@@ -198,7 +220,7 @@ class TableReader:
                 if len(orders) != 1:
                     raise ValueError(
                         f"In the column {name!r}, {self.sheet.where(int(np.argmax(codes == i)))} "
-                        f"has {match.string!r}, and the file does not settle whether the day or "
+                        f"has {match.string!r}, and the file does not show whether the day or "
                         "the month comes first. Give dayfirst=True or dayfirst=False."
                     )
         return True in orders
@@ -232,7 +254,9 @@ def _unit_factors(name: str, amounts: list[Amount]) -> tuple[np.ndarray, bool]:
     """What brings each amount to the column's unit (NaN if nothing does); whether it is time."""
     units = pd.Series([a.unit for a in amounts if a is not NOTHING], dtype=object).value_counts()
     factors = dict.fromkeys(units.index[:1], 1.0)
-    is_duration = CLOCK in units or sum(unit in SECONDS_IN for unit in units.index) > 1
+    times = [unit for unit in units.index if unit in SECONDS_IN]
+    # Alone, m may be metres and s a plural.
+    is_duration = CLOCK in units or len(times) > 1 or ("" not in units and {*times} - {"m", "s"})
     if is_duration:
         factors = {CLOCK: 1, **SECONDS_IN}
         # A bare 45 beside 1:23 is seconds, unless the heading hints at another unit.
@@ -241,7 +265,7 @@ def _unit_factors(name: str, amounts: list[Amount]) -> tuple[np.ndarray, bool]:
     elif "" in units:
         harmless = [u for u in units.index if u and (u in CURRENCIES or SECONDS_IN.get(u) == 1)]
         factors = dict.fromkeys(["", *harmless[:1]], 1.0)
-    return np.array([factors.get(a.unit, np.nan) for a in amounts]), is_duration
+    return np.array([factors.get(a.unit, np.nan) for a in amounts]), bool(is_duration)
 
 
 def _day_and_month(match: re.Match) -> list[int]:

@@ -43,7 +43,8 @@ _DIGITS = {  # by decimal mark; the other mark may group the thousands
     ",": re.compile(r"(\d*|[1-9]\d{0,2}([.\s'’]\d{3})+)(,\d*)?"),
 }
 _CLOCK = re.compile(r"(-?)(?:(\d+) days?,? )?(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]\d(?:[.,]\d+)?)")
-_SPAN = re.compile(r"PT(\d+(\.\d+)?[HMS])+|(\d+\s?(h|hr|m|min|s|sec)\s?){2,3}")
+_PART = re.compile(rf"(?i)(\d+(?:\.\d+)?)\s?({'|'.join(SECONDS_IN)})(?![a-z])\.?(?:,? and |,? )?")
+_SPAN = re.compile(rf"(?i)(PT|(?=\d+\D+\d))(?:{_PART.pattern[4:]})+")  # 1m 23s, or PT1M23S
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY, _YEAR = r"\d\d?(?:st|nd|rd|th)?", r"(?:\d{4}|\d\d)"
 _DATE = re.compile(
@@ -64,18 +65,18 @@ class Amount(NamedTuple):
     unit: str = ""
 
 
+NOTHING = Amount(math.nan, math.nan)
+
+
 def is_gap(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str) and cell.lower() in GAPS)
 
 
 def is_value(cell: Any) -> bool:
     """Whether a cell holds a number, a duration or a date, and not words."""
-    found = amount(cell)
-    return date_match(cell) is not None if found is None else not _is_word(found.unit)
-
-
-def _is_word(unit: str) -> bool:
-    return unit.isalpha() and unit != CLOCK and unit not in SECONDS_IN
+    if (found := amount(cell)) is None:
+        return date_match(cell) is not None
+    return not found.unit.isalpha() or found.unit in (CLOCK, *SECONDS_IN)
 
 
 def date_match(cell: Any) -> re.Match | None:
@@ -126,7 +127,7 @@ def _duration(cell: str) -> Amount | None:
         whole = 60 * (60 * (24 * days + hours) + minutes)
         seconds = float(whole + Decimal(match[5].replace(",", "."))) * (-1 if match[1] else 1)
     elif _SPAN.fullmatch(cell):
-        seconds = pd.Timedelta(cell).total_seconds()
+        seconds = sum(float(n) * SECONDS_IN[unit.lower()] for n, unit in _PART.findall(cell))
     else:
         return None
     return Amount(seconds, seconds, CLOCK)

@@ -1,7 +1,9 @@
 """CSV files in which text stays text when a spreadsheet opens them."""
 
+import os
 import re
-from os import PathLike
+import shutil
+import tempfile
 from pathlib import Path
 
 import pandas as pd
@@ -17,8 +19,8 @@ def as_text(value: object) -> object:
     return value
 
 
-def write_csv(table: pd.DataFrame, path: str | PathLike[str]) -> None:
-    """Write a table as UTF-8. Its index is written only if it has a name."""
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    """A table as UTF-8. Its index is included only if it has a name."""
     named = any(name is not None for name in table.index.names)
     table = table.reset_index(drop=not named, allow_duplicates=True)
     for position, kind in enumerate(table.dtypes):
@@ -26,4 +28,17 @@ def write_csv(table: pd.DataFrame, path: str | PathLike[str]) -> None:
             table.isetitem(position, table.iloc[:, position].astype(object).map(as_text))
     text = table.rename(columns=as_text).to_csv(index=False, lineterminator="\r\n")
     # Without the byte-order mark, Excel shows é as Ã©.
-    Path(path).expanduser().write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
+
+
+def write_csv(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write `csv_bytes(table)`. If that fails, as on a full disk, an earlier file stays whole."""
+    path = Path(path).expanduser().resolve()
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+        with (draft := Path(folder, path.name)).open("wb") as file:
+            file.write(csv_bytes(table))
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from csts_lab import Dataset, read_table
-from csts_lab.tables import files, layout
+from csts_lab.tables import files, sheet
 from csts_lab.tables.spreadsheet import write_csv
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -272,7 +272,7 @@ def test_sizes_past_the_limits_are_refused(monkeypatch, tmp_path):
     monkeypatch.setattr(files, "MAX_BYTES", 10**6)
     with pytest.raises(ValueError, match="1 MB, unpacked"):
         read_table(opened(gzip.compress(CSV.encode() * 10**4)))
-    monkeypatch.setattr(layout, "MAX_ROWS", 3)
+    monkeypatch.setattr(sheet, "MAX_ROWS", 3)
     for name in ("clean.csv", "lines.jsonl", "book.XLSX", "table.parquet"):
         with pytest.raises(ValueError, match="limits are 3 rows"):
             read_table(opened(SAVED[name]))
