@@ -137,7 +137,9 @@ class Dataset:
         >>> Dataset.from_table(table).costs
         array([3., 5., 9.])
         """
-        reader = TableReader.open(path_or_frame, encoding, sheet, decimal, dayfirst)
+        reader = TableReader.open(
+            path_or_frame, encoding, sheet, decimal, dayfirst, wanted=[label, cost, text]
+        )
         data = dataset_from(reader, label, cost, text, keep_unlabelled, embed)
         warn(data.reading)
         return data
@@ -245,8 +247,9 @@ def dataset_from(
     embed: Embed = None,
 ) -> Dataset:
     """`Dataset.from_table` for a table that is open. Warnings are left in its `reading`."""
-    parts = read_parts(reader, label, cost, text, keep_unlabelled)
+    parts = read_parts(reader, label, cost, text, keep_unlabelled, check_embed(embed) is not None)
     names: dict[str, Any] = {"name": reader.sheet.name, "cost_name": parts.cost_name}
+    names |= {"images": parts.images, "folder": reader.sheet.folder}
     data = Dataset(parts.table, parts.y, parts.costs, text=parts.text, embed=embed, **names)
     data.rows, data.reading = parts.rows, parts.reading
     if kind := parts.artificial:

@@ -25,9 +25,7 @@ def read_speculative_corpus(path: str | os.PathLike, *, encoding: str | None = N
     if path.is_dir():
         path = path / "spec" / "all.dat" if (path / "spec").is_dir() else path / "all.dat"
     rows, numbers, _ = split_text(decode(read_bytes(path), encoding), "\t")
-    filled = {
-        number: row for number, row in zip(numbers, rows, strict=True) if "".join(row).strip()
-    }
+    filled = {n: row for n, row in zip(numbers, rows, strict=True) if "".join(row).strip()}
     if not filled:
         raise ValueError(f"{path.name} is empty.")
     for number, row in filled.items():

@@ -1,7 +1,5 @@
 """Open a user's file, whatever its format, and hand back its cells under their headings."""
 
-from __future__ import annotations
-
 import datetime as dt
 import gzip
 import io
@@ -10,13 +8,14 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Collection
+from collections.abc import Set
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from bs4 import UnicodeDammit
 
+from csts_lab.tables import label_studio
 from csts_lab.tables.layout import find_table, split_text
 from csts_lab.tables.sheet import Number, Sheet, check_size, key
 
@@ -25,7 +24,7 @@ FORMATS = "CSV, TSV, Excel (.xlsx), Parquet and JSON"
 
 
 def open_table(
-    source: Any, encoding: str | None = None, sheet: str | None = None, names: Collection = ()
+    source: Any, encoding: str | None = None, sheet: str | None = None, names: Set = frozenset()
 ) -> Sheet:
     """The cells of a path, a binary file or a DataFrame. A file's content tells its format."""
     if isinstance(source, pd.DataFrame):
@@ -44,11 +43,14 @@ def open_table(
         else:
             text = decode(content, encoding)
             is_json = re.match(r'\s*(\[\s*)?\{\s*"', text) or "json" in Path(name).suffix.lower()
-            found = _json(text) if is_json else find_table(*split_text(text), names)
+            found = _json(text, names) if is_json else find_table(*split_text(text), names)
+        if {*found.names} >= label_studio.FLAT and found.tasks is None:
+            found = label_studio.from_flat(found, names)
     except (ValueError, gzip.BadGzipFile, EOFError, zlib.error, zipfile.BadZipFile) as error:
         raise ValueError(f"Cannot read {name}. {error}") from error
     found.name = re.sub(r"(?i)(\.\w{1,7})?(\.gz)?$", "", name) or name
     found.source = content, encoding, sheet
+    found.folder = None if hasattr(source, "read") else Path(source).expanduser().absolute().parent
     return found
 
 
@@ -90,9 +92,8 @@ def decode(content: bytes, encoding: str | None = None) -> str:
         found = UnicodeDammit(content, user_encodings=[*known, "utf-8", "windows-1252"])
         text = found.unicode_markup or ""
         is_known = str(found.original_encoding).startswith(("utf", "windows-1252"))
-        if text and (
-            not is_known or found.contains_replacement_characters or "\0\0\0" in text.rstrip("\0")
-        ):
+        is_binary = found.contains_replacement_characters or text.count("\0") > 1 + len(text) / 10
+        if text and (is_binary or not is_known):
             raise ValueError(
                 "It is not lines of text in UTF-8, UTF-16 or Windows-1252. For other text, give "
                 f"encoding=. The formats that can be read are {FORMATS}."
@@ -113,7 +114,7 @@ def _parquet(content: bytes) -> Sheet:
         raise ValueError(f"It is a damaged Parquet file: {error}") from error
 
 
-def _json(text: str) -> Sheet:
+def _json(text: str, names: Set) -> Sheet:
     """An array of records, an object that holds one, or a record on each line."""
     decoder, records, lines = json.JSONDecoder(parse_float=Number.spelt), list[Any](), list[int]()
     line, start, end = 1, 0, 0
@@ -128,6 +129,8 @@ def _json(text: str) -> Sheet:
         records += value if isinstance(value, list) else [value]
         lines.append(line)
         check_size(len(records), 0)
+    if records and label_studio.is_export(records):
+        return label_studio.from_tasks(records, names)
     notes = []
     if len(lines) == 1 and isinstance(value, dict):
         lists = [name for name, part in _flat(value).items() if _are_records(part)]
@@ -158,7 +161,7 @@ def _flat(record: dict, prefix: str = "") -> dict:
     return flat
 
 
-def _excel(content: bytes, wanted: str | None, names: Collection) -> Sheet:
+def _excel(content: bytes, wanted: str | None, names: Set) -> Sheet:
     import openpyxl
 
     parts = zipfile.ZipFile(io.BytesIO(content)).infolist()

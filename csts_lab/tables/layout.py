@@ -1,7 +1,5 @@
 """Find the table in a file: its separator, its header, and the lines around it that are no data."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re
@@ -130,14 +128,10 @@ def find_table(written: list[list], lines: list[int], separator: str, names: Col
         "that repeat the header": sorted(repeats),
         "below the table": range(end, len(rows)),
     }.items():
-        shown = [f"{lines[i]} ({_quoted(rows[i])})" for i in skipped[:5]] + ["…"] * len(
-            skipped[5:6]
-        )
-        sheet.notes += [f"Skipped lines {place}: {', '.join(shown)}."] * bool(shown)
-    if (words := _own_words(rows[end - 1], rows[start : end - 1])) and TOTAL.fullmatch(words[0]):
-        sheet.notes.append(
-            f"The last row ({_quoted(rows[end - 1])}) does not add up, so it is kept."
-        )
+        if shown := ", ".join(f"{lines[i]} ({_quoted(rows[i])})" for i in skipped[:10]):
+            sheet.notes.append(f"Skipped lines {place}: {shown}{' …' * (len(skipped) > 10)}.")
+    if any(map(TOTAL.fullmatch, _own_words(rows[end - 1], rows[start : end - 1]))):
+        sheet.notes.append(f"The row {_quoted(rows[end - 1])} does not add up, so it is kept.")
     return sheet
 
 
@@ -168,9 +162,7 @@ def _kinds(rows: list[list]) -> dict[int, str]:
 def _own_words(row: list, others: list[list]) -> list[str]:
     """A row's words, unless one of them recurs in its column, as data does and headings do not."""
     words = {j: str(cell) for j, cell in _filled(row).items() if not is_value(cell)}
-    recurs = any(
-        word in other[j : j + 1] for other in others if other != row for j, word in words.items()
-    )
+    recurs = any(words[j] in other[j : j + 1] for other in others if other != row for j in words)
     return [] if recurs else list(words.values())
 
 
@@ -199,16 +191,12 @@ def _header_row(rows: list[list], lines: list[int], kinds: dict, names: Collecti
             continue
         if any(is_gap(cells[i].get(j)) for j in numeric) or named[i] < named[top]:
             continue
-        odd_values = [
-            is_value(c) and j not in numeric for row in cells[top:i] for j, c in row.items()
-        ]
+        odd_values = [is_value(row[j]) for row in cells[top:i] for j in row.keys() - numeric]
         signs = 2 * any(odd_values) + 2 * (len(rows[top]) != usual == len(rows[i]))
         signs += (lines[i] > lines[i - 1] + 1) + (sizes[i] > max(sizes[:i]))
         if signs or len(numeric) < len(kinds):  # else they may be units
             signs += 2 * len(numeric) + list(kinds.values()).count("category")
-            signs += sum(
-                kinds.get(j) == "prose" and len(c.split()) < 3 for j, c in cells[i].items()
-            )
+            signs += sum(kinds.get(j) == "prose" for j in cells[i] if " " not in str(rows[i][j]))
         for k in range(top + 1, i):  # data above it speaks against it
             is_data = bool(numeric) and all(is_value(cells[k].get(j)) for j in numeric)
             signs -= 2 * (is_data or not _own_words(rows[k], rows[i + 1 :]))
@@ -271,7 +259,7 @@ def _adds_up(row: list, data: list[list], numeric: list[int]) -> bool:
 
     for j, figure in ((j, figure[:2]) for j, figure in figures.items() if figure):
         largest = np.abs(np.nan_to_num(column(j, data[-LOOK_AHEAD:]))).max()
-        if not says_so and not np.nanmax(np.abs(figure)) > 2 * largest > 0:
+        if not says_so and not np.nanmax(np.abs(figure)) / 2 > largest > 0:
             fits.append(False)  # an ordinary value may equal a sum by chance
             continue
         values = column(j, data)

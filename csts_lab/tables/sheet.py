@@ -1,10 +1,9 @@
 """A table's cells: exactly as written, and tidied for reading."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Iterable
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -21,7 +20,7 @@ class Number(float):
     value: float  # plain, and an int if the file has one
 
     @classmethod
-    def spelt(cls, text: str, value: float | None = None) -> Number:
+    def spelt(cls, text: str, value: float | None = None) -> Self:
         number = cls(text if value is None else value)
         number.text, number.value = text, float(text) if value is None else value
         return number
@@ -34,6 +33,7 @@ class Sheet:
     """`written` is the user's table. `cells` has it trimmed, with None for an empty cell."""
 
     name = "table"
+    folder: Path | None = None
     tasks: pd.DataFrame | None = None  # of a Label Studio export
     source: tuple = ()  # a file's content, and the encoding and sheet that were asked for
 
@@ -50,12 +50,24 @@ class Sheet:
         self.cells, self.lines, self.separator = pd.DataFrame(cells), lines, separator
         self.has_types = True  # whether the source tells the string "1" from the number 1
         self.notes: list[str] = []
+        self.aliases: dict[str, str] = {}  # other names that a column answers to, by their `key`
 
     def where(self, row: int) -> str:
         """Name a row, given by its position, so that a person can find it."""
         if self.lines is None:
             return f"row {row} (counting from 0)"
         return f"row {row + 1} (line {self.lines[row]} of the file)"
+
+    def as_written(self, columns: list[bool]) -> pd.DataFrame:
+        def plain(cell: Any) -> Any:
+            if isinstance(cell, Number | list | np.ndarray):
+                return str(cell.tolist() if isinstance(cell, np.ndarray) else cell)
+            return None if isinstance(cell, str) and not cell else cell
+
+        table = self.written.loc[:, columns].copy()
+        for j in np.flatnonzero([kind == np.dtype(object) for kind in table.dtypes]):
+            table.isetitem(j, pd.Series(map(plain, table.iloc[:, j]), dtype=object))
+        return table
 
 
 def check_size(rows: int, cells: int) -> None:

@@ -1,10 +1,10 @@
 """How people write one number, duration, date or gap."""
 
-from __future__ import annotations
-
 import datetime as dt
 import math
 import re
+from collections import Counter
+from collections.abc import Iterable
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
@@ -131,3 +131,38 @@ def _duration(cell: str) -> Amount | None:
     else:
         return None
     return Amount(seconds, seconds, CLOCK)
+
+
+def decimal_marks(amounts: list[Amount]) -> set[str]:
+    """The marks of the amounts that can be read only one way."""
+    marks = {(math.isnan(a.comma), math.isnan(a.point)) for a in amounts}
+    return {"." if no_comma else "," for no_comma, no_point in marks if no_comma != no_point}
+
+
+def unit_factors(name: str, amounts: list[Amount], is_time: bool) -> tuple[np.ndarray, bool]:
+    """What brings each amount to the column's unit (NaN if nothing does); whether it is time."""
+    units = [unit for unit, _ in Counter(a.unit for a in amounts if a is not NOTHING).most_common()]
+    times, factors = {*units} & {*SECONDS_IN}, dict.fromkeys(units[:1], 1.0)
+    is_plain = "" not in units and times - (set() if is_time else {"m", "s"})  # m may be metres
+    if is_duration := bool(CLOCK in units or len(times) > 1 or is_plain):
+        # A bare 45 beside 1:23 is seconds, unless the heading hints at another unit.
+        hint = re.search(r"(?<![a-z])(min|minutes?|mins|hours?|hrs?|h|ms)(?![a-z])", name.lower())
+        factors = {CLOCK: 1, "": math.nan if hint else 1, **SECONDS_IN}
+    elif "" in units:
+        harmless = [u for u in units if u and (u in CURRENCIES or SECONDS_IN.get(u) == 1)]
+        factors = dict.fromkeys(["", *harmless[:1]], 1.0)
+    return np.array([factors.get(a.unit, np.nan) for a in amounts]), is_duration
+
+
+def day_orders(matches: Iterable[re.Match | None]) -> set[bool]:
+    """For dates that can be read only one way, whether the day comes first."""
+    parts = [(int(m["first"]), int(m["second"]), m["mark"]) for m in matches if m and m["first"]]
+    return {two <= 12 for one, two, mark in parts if (one > 12) != (two > 12) or mark == "."}
+
+
+def month_first(match: re.Match, dayfirst: bool) -> str | None:
+    """A date in a spelling that pandas reads only one way."""
+    if not match["first"]:
+        return match.string
+    month, day = map(int, match.group("first", "second")[:: -1 if dayfirst else 1])
+    return f"{month}/{day}/{match.string[match.end('second') + 1 :]}" if month <= 12 else None

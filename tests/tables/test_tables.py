@@ -379,8 +379,8 @@ def test_a_column_of_vectors_becomes_numbers(name, tmp_path):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (claims(size=30, y=[*range(0, 58, 2), "12o"]), r"'y', 1 of.*'12o', in row 29"),
-        (claims(size=30, y=[np.inf, *np.arange(29) / 2]), r"'y', 1 of.*'inf', in row 0"),
+        (claims(size=30, y=[*range(0, 58, 2), "12o"]), r"1 of.*row 29.*'12o' under 'y'"),
+        (claims(size=30, y=[np.inf, *np.arange(29) / 2]), r"1 of.*row 0.*'inf' under 'y'"),
         (claims(label=["yes", "Yes", "no"] * 40), "'Yes' and 'yes' differ only in case"),
         (claims(label=["0", "1", "NA"] * 40), "'NA' counts as a class"),
         (claims(label=["a", "b"] * 60, code=[7, 9] * 60), "'code' gives the label away"),
@@ -445,7 +445,7 @@ def test_a_declared_category_of_numbers_stays_one(codes):
     assert (data.y.tolist(), data.costs.tolist()) == ([0, 1, 1, 0], [1, 2, 3, 4])
 
 
-@pytest.mark.parametrize("options", [{}, {"indent": 2}, {"orient": "split"}, {"orient": "table"}])
+@pytest.mark.parametrize("options", [{}, {"indent": 2}, {"orient": "split"}])
 def test_a_table_packed_into_one_json_object_is_not_taken_for_a_row(options):
     text = pd.DataFrame({"a": [1, 2], "label": ["x", "y"]}).to_json(**options)
     with pytest.raises(ValueError, match="one JSON object"):

@@ -1,0 +1,112 @@
+"""Label Studio's exports, as a row for each task: its data, its chosen class and its seconds."""
+
+import re
+from collections import Counter
+from collections.abc import Set
+from typing import Any
+
+import pandas as pd
+
+from csts_lab.tables.sheet import Sheet, key
+
+FLAT = {"id", "annotation_id", "annotator", "lead_time"}  # in each CSV and JSON-MIN export
+BOOKKEEPING = {*FLAT, "created_at", "updated_at", "agreement", "history", "was_cancelled"}
+RULE = (
+    "Tasks with several annotations: {:,}, of which {:,} have no agreement. Ground truth wins, "
+    "then the commonest class, then the latest. The cost is the mean of their lead times."
+)
+OTHER_KIND = "Only Label Studio's Choices can be read, with one class for each task, but {}."
+
+
+def is_export(records: list[dict]) -> bool:
+    return all(isinstance(r.get("data"), dict) and "annotations" in r for r in records)
+
+
+def from_tasks(tasks: list[dict], names: Set) -> Sheet:
+    """A JSON export. `names` may hold the question to read, where there are several."""
+    done = [a for task in tasks for a in task["annotations"] or []]
+    if not all(isinstance(annotation, dict) for annotation in done):
+        raise ValueError("It lists only the ids of its annotations. Export it again, as JSON.")
+    results = [r for a in done if not a.get("was_cancelled") for r in a.get("result") or []]
+    kinds = {str(r.get("from_name")): str(r.get("type")) for r in results}
+    questions = [name for name, kind in kinds.items() if kind == "choices"]
+    if kinds and not questions:
+        raise ValueError(OTHER_KIND.format(f"it has {' and '.join(sorted({*kinds.values()}))}"))
+    question, rows = _question(questions, names), []
+    for task in tasks:
+        votes = []
+        for annotation in task["annotations"] or []:
+            parts = [r for r in annotation.get("result") or [] if r.get("from_name") == question]
+            chosen = [choice for part in parts for choice in part["value"].get("choices", [])]
+            if len(chosen) > 1 and not annotation.get("was_cancelled"):
+                raise ValueError(OTHER_KIND.format(f"task {task.get('id')} has {chosen}"))
+            votes.append(annotation | {"choice": next(iter(chosen), None)})
+        rows.append((task.get("id"), task["data"], votes))
+    sheet = _sheet(rows, question)
+    if others := [repr(name) for name in kinds if name != question]:
+        sheet.notes.append(f"The annotations in {', '.join(others)} were not read.")
+    return sheet
+
+
+def from_flat(flat: Sheet, names: Set) -> Sheet:
+    """A CSV or JSON-MIN export: a row for each annotation, with no mark on the chosen class."""
+    cells, written = flat.cells, flat.written.set_axis(flat.names, axis=1).astype(object)
+    done, fields = cells["annotation_id"].notna(), [n for n in flat.names if n not in BOOKKEEPING]
+    answers = [name for name in fields if name != "csts_item" and not name.startswith("_data_")]
+    answers = [name for name in answers if written[name][~done].fillna("").eq("").all()]
+    nested = re.compile(r"\[?\{[\"']\w+[\"']: ")  # as are spans, boxes and several choices
+    for name in answers:
+        if odd := next(filter(nested.match, map(str, written[name])), None):
+            if key(name) in names or not any(key(other) in names - {"text"} for other in answers):
+                raise ValueError(OTHER_KIND.format(f"{name!r} has {odd[:60]}"))
+            fields.remove(name)
+    answers = [name for name in answers if name in fields and cells[name].notna().any()]
+    # Only an answer can differ within a task. Failing that, classes recur and texts do not.
+    varying = [name for name in answers if cells.groupby("id")[name].nunique().max() > 1]
+    recurring = [name for name in answers if cells[name].nunique() < cells["id"][done].nunique()]
+    named = [name for name in answers if key(name) in names - {"text"}]
+    question = _question(named[:1] if "label" in named else varying or recurring or answers, names)
+    data = written[[n for n in fields if n != question and n not in varying]].to_dict("records")
+    tasks: dict[Any, tuple] = {}
+    for row, record in zip(data, cells.to_dict("records"), strict=True):
+        row = {name.removeprefix("_data_"): cell for name, cell in row.items()}
+        votes = tasks.setdefault(record["id"], (int(record["id"]), row, []))[2]
+        record["was_cancelled"] = str(record.get("was_cancelled")).lower() == "true"
+        votes += [record | {"choice": record.get(question)}] * pd.notna(record["annotation_id"])
+    return _sheet(list(tasks.values()), question)
+
+
+def _question(candidates: list[str], names: Set) -> str | None:
+    named = [name for name in candidates if key(name) in names - {"text"}]
+    named = [name for name in named if name != "label"] or named
+    if len(named or candidates) > 1:
+        listed = " or ".join(map(repr, candidates))
+        raise ValueError(f"Its chosen class may be in {listed}. Name that one with label=.")
+    return next(iter(named or candidates), None)
+
+
+def _sheet(tasks: list[tuple], question: str | None) -> Sheet:
+    """From each task's id, data and annotations, which carry their `choice`."""
+    rows, split = [], 0
+    for task, _, annotations in tasks:
+        votes = [a for a in annotations if not a.get("was_cancelled") and pd.notna(a["choice"])]
+        votes = [vote for vote in votes if vote.get("ground_truth")] or votes
+        votes.sort(key=lambda vote: str(vote.get("updated_at") or vote.get("created_at")))
+        counts = Counter(str(vote["choice"]) for vote in reversed(votes))
+        times = [vote.get("lead_time") for vote in votes or annotations]
+        times = [float(str(time).replace(",", ".")) for time in times if pd.notna(time)]
+        seconds = sum(times) / len(times) if times else None
+        label = max(counts, key=counts.__getitem__, default=None)
+        rows.append((task, label, seconds, bool(annotations) and not votes, len(annotations)))
+        split += len(counts) > 1
+    found = pd.DataFrame(rows, columns=["task", "label", "seconds", "skipped", "annotations"])
+    table = pd.DataFrame([data for _, data, _ in tasks], dtype=object)
+    table = table.rename(columns=lambda n: f"{n}_in_file" if key(n) in ("label", "seconds") else n)
+    seconds = found["seconds"].astype(float).mask(found["skipped"])
+    sheet = Sheet(table.assign(label=found["label"].astype(object), seconds=seconds))
+    sheet.tasks, sheet.has_types = found, False
+    sheet.aliases = {key(question or "label"): "label", "lead time": "seconds"}
+    sheet.notes.append(f"Label Studio: the label is {question!r}, and the seconds are lead_time.")
+    if several := (found["annotations"] > 1).sum():
+        sheet.notes.append(RULE.format(several, split))
+    return sheet
