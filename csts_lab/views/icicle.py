@@ -1,6 +1,7 @@
 """A tree as nested boxes, each worded in the table's own names and units."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -20,18 +21,23 @@ def icicle(
     word_cost: Callable[[float], str],
     title: str = "The tree",
 ) -> dict[str, Any]:
-    """The top of `TreeSampler.nodes`, root on the left. A box is as tall as its share of rows."""
+    """The top of `TreeSampler.nodes`, root on the left. A box is as tall as its share of rows.
+
+    Only the rules that are drawn get worded, from `bounds`, so `nodes` needs no `describe`.
+    """
     colours = {label: theme.class_colour(i) for i, label in enumerate(classes)}
     shown = nodes[(nodes["depth"] <= DEPTH_SHOWN) & (nodes["size"] >= len(data) / 200)]
     labels, notes, fills = [], [], []
+    describe = cache(data.describe)  # a node repeats its parent's conditions
     for node in shown.itertuples():
         column = nodes.at[node.parent, "column"] if node.Index else 0
-        words = data.describe(column, *node.bounds[column]) if node.Index else node.rule
+        conditions = [describe(j, *ends) for j, ends in node.bounds.items()] or ["all rows"]
+        words = describe(column, *node.bounds[column]) if node.Index else conditions[0]
         cost = "no cost yet" if np.isnan(node.cost) else word_cost(node.cost)
         share = max(node.counts) / max(node.labelled, 1)
         most = f"{share:.0%} {escape(node.majority)}" if node.labelled else "no labels"
         labels.append(f"<b>{escape(words)}</b><br>{most}<br>{cost}")
-        rule = escape(node.rule).replace(" and ", "<br>and ")
+        rule = "<br>and ".join(map(escape, conditions))
         counts = f"{node.labelled:,} of {node.size:,} rows labelled"
         notes.append(f"<b>{rule}</b><br>{counts}: {most}<br>{cost}")
         fills.append(theme.translucent(colours.get(node.majority, theme.MUTED), 0.1 + share**2 / 2))
