@@ -1,4 +1,4 @@
-"""The public sets of data/catalogue.csv, read from $CSTS_DATA or downloaded from OpenML."""
+"""The public sets of data/catalogue.csv, read from $CSTS_DATA or else downloaded."""
 
 from __future__ import annotations
 
@@ -9,8 +9,10 @@ from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
+from platformdirs import user_cache_path
 from sklearn.datasets import fetch_openml
 
+from csts_lab.datasets import timed
 from csts_lab.resources import DATA
 
 ADULT_TEST_ROWS = 16_281
@@ -26,44 +28,48 @@ def read_public_set(name: str) -> pd.DataFrame:
     """A set of the catalogue, with its target in the column `label`."""
     entry = catalogue().loc[name]
     folder = os.environ.get("CSTS_DATA")
-    if folder:
-        table = _read_copy(Path(folder).expanduser() / f"{name}.csv.gz")
-    elif pd.isna(entry.openml_id):
-        raise FileNotFoundError(f"{name} is not on OpenML. {_where_to_put(name)}")
+    if folder and (path := Path(folder).expanduser() / f"{name}.csv.gz").is_file():
+        table = _read_copy(path)
     else:
-        table = _download(name, int(entry.openml_id))
+        try:
+            table = _timed_set(name) if name in timed.SOURCES else _openml_set(name)
+        except (OSError, HTTPException, ValueError, KeyError, EOFError) as error:
+            # OpenML's own errors are ValueErrors, and so is a reply that is not JSON.
+            site = "GitHub" if name in timed.SOURCES else "OpenML"
+            absent = f"{name}.csv.gz is not in {folder}, which CSTS_DATA names. " if folder else ""
+            raise FileNotFoundError(
+                f"{absent}Could not download {name} from {site} ({error}). Is there a network? "
+                f"To work without one: Put {name}.csv.gz (with a header, and the target in a "
+                "column called label) in a folder, and set the environment variable CSTS_DATA to "
+                f"that folder. Its source: {entry.source}."
+            ) from error
     coded = [] if pd.isna(entry.coded_categories) else entry.coded_categories.split()
     return table.astype({column: "category" for column in coded if column in table})
 
 
-def _where_to_put(name: str) -> str:
-    return (
-        f"Put {name}.csv.gz (with a header, and the target in a column called label) in a folder, "
-        f"and set the environment variable CSTS_DATA to that folder. "
-        f"Its source: {catalogue().source[name]}."
-    )
-
-
 def _read_copy(path: Path) -> pd.DataFrame:
-    if not path.is_file():
-        raise FileNotFoundError(
-            f"{path.name} is not in {path.parent}, the folder that CSTS_DATA names. "
-            "Put it there, or unset CSTS_DATA to download the sets that OpenML has."
-        )
     table = pd.read_csv(path, keep_default_na=False, na_values=[""], low_memory=False)
     if "label" not in table:
         raise ValueError(f"{path} has no column called label.")
     return table
 
 
-def _download(name: str, openml_id: int) -> pd.DataFrame:
-    try:
-        reply = fetch_openml(data_id=openml_id, as_frame=True, n_retries=1)
-    except (OSError, HTTPException) as error:
-        raise FileNotFoundError(
-            f"Could not download {name} from OpenML ({error}). Is there a network? "
-            f"To work without one: {_where_to_put(name)}"
-        ) from error
+def _timed_set(name: str) -> pd.DataFrame:
+    """Derived once, and then kept in the cache folder."""
+    path = user_cache_path("csts") / "sets" / timed.SOURCES[name].commit / f"{name}.csv.gz"
+    if not path.is_file():
+        table, rows = timed.derive(name), catalogue().rows[name]
+        if len(table) != rows or table.isna().any(axis=None):
+            raise ValueError(f"its files do not give the {rows:,} whole rows that they should")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f"{os.getpid()}-{path.name}")
+        table.to_csv(draft, index=False)
+        draft.replace(path)
+    return _read_copy(path)
+
+
+def _openml_set(name: str) -> pd.DataFrame:
+    reply = fetch_openml(data_id=int(catalogue().openml_id[name]), as_frame=True, n_retries=1)
     return _like_our_copy(name, reply.data.assign(label=reply.target))
 
 

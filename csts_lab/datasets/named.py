@@ -13,10 +13,11 @@ from csts_lab.datasets.embedding import Embed
 from csts_lab.datasets.encoding import column_kinds
 from csts_lab.datasets.generated import GENERATORS
 from csts_lab.datasets.seeds import check_seed, random_stream
+from csts_lab.datasets.timed import SOURCES
 
 GENERATED = tuple(GENERATORS)
 BUNDLED = ("breast_cancer", "wine", "digits", "iris")
-TIMED = ("sentiment-gaze", "medical-relations")
+TIMED = tuple(SOURCES)
 DEFAULT_SIZE, MAX_SIZE = 1_000, 10_000_000
 
 

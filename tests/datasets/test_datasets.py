@@ -5,7 +5,7 @@ import pickle
 import re
 from importlib.resources import files
 from itertools import combinations
-from urllib.error import URLError
+from urllib.error import HTTPError, URLError
 
 import numpy as np
 import pandas as pd
@@ -136,9 +136,9 @@ def downloaded(monkeypatch):
         return load_dataset("kr-vs-kp", "wide")
 
 
-def test_download_is_kept_for_use_offline(downloaded, monkeypatch):
+def test_download_is_kept_and_serves_where_csts_data_lacks_it(downloaded, monkeypatch, tmp_path):
     assert downloaded.table.shape == (3196, 36) and downloaded.classes == ["nowin", "won"]
-    monkeypatch.delenv("CSTS_DATA", raising=False)
+    monkeypatch.setenv("CSTS_DATA", str(tmp_path))
     assert load_dataset("kr-vs-kp", "wide").table.equals(downloaded.table)
 
 
@@ -167,15 +167,31 @@ def test_openml_differences_are_undone(name, as_on_openml):
     pd.testing.assert_frame_equal(_like_our_copy(name, as_on_openml(local)), local)
 
 
-@pytest.mark.parametrize(("name", "cause"), [("german", "network"), ("sentiment-gaze", "OpenML")])
-@pytest.mark.filterwarnings("ignore:A network error")
-def test_without_a_file_the_message_says_where_to_put_it(name, cause, monkeypatch, tmp_path):
+def openml_error(request, **options):
+    raise HTTPError(request.get_full_url(), 412, "Precondition Failed", None, None)
+
+
+class Page(io.BytesIO):
+    """What a proxy or a site under repair sends in place of JSON."""
+
+    def __init__(self, request, **options):
+        super().__init__(b"<html>Please sign in</html>")
+
+    def info(self):
+        return {}
+
+
+@pytest.mark.parametrize("reply", [None, openml_error, Page])
+@pytest.mark.filterwarnings("ignore:A network error", "ignore:Invalid cache")
+def test_a_failed_download_says_where_to_put_the_file(reply, monkeypatch, tmp_path):
+    if reply:
+        monkeypatch.setattr("sklearn.datasets._openml.urlopen", reply)
     monkeypatch.delenv("CSTS_DATA", raising=False)
-    with pytest.raises(FileNotFoundError, match=f"{cause}.*{name}.csv.gz.*CSTS_DATA"):
-        load_dataset(name)
+    with pytest.raises(FileNotFoundError, match=r"network.*german.csv.gz.*CSTS_DATA"):
+        load_dataset("german")
     monkeypatch.setenv("CSTS_DATA", str(tmp_path))
-    with pytest.raises(FileNotFoundError, match=re.escape(f"{name}.csv.gz is not in {tmp_path}")):
-        load_dataset(name)
+    with pytest.raises(FileNotFoundError, match=re.escape(f"german.csv.gz is not in {tmp_path}")):
+        load_dataset("german")
 
 
 def test_split_is_shuffled_and_encoded_by_the_pool_alone():
