@@ -110,22 +110,31 @@ def mean_curve(
     metric: str = "accuracy",
     baseline: str | None = None,
     overlap: float = TEST_TO_POOL,
-    by: str = "budget",
-) -> pd.DataFrame:
-    """`mean` and `half` at each budget: one strategy's line on one set, and its band.
+    x: str = "budget",
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """One strategy's line on one set: the means of `x` and `metric`, and the band's half width.
 
     The band follows the rule of `paired_difference`. It is the interval of the mean or, given a
-    `baseline`, of the paired difference from it. `half` is NaN where there is no interval.
+    `baseline`, of the paired difference from it. It is NaN where there is no interval.
     """
-    own = curves[curves["strategy"] == strategy]
-    values = own[metric]
+    by, own = "budget" if "budget" in curves else x, (curves["strategy"] == strategy).to_numpy()
+    steps, step = np.unique(curves[by].to_numpy()[own], return_inverse=True)
+
+    def average(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        n = np.bincount(step, ~np.isnan(values), len(steps))
+        return np.bincount(step, np.nan_to_num(values), len(steps)) / n, n
+
+    xs, scores = (curves[column].to_numpy(float)[own] for column in (x, metric))
+    values = scores
     if baseline is not None:
-        theirs = rows_of(curves, baseline).set_index(["repeat", by])[metric]
-        values = values - theirs.reindex(pd.MultiIndex.from_frame(own[["repeat", by]])).to_numpy()
-    groups = values.groupby(own[by].to_numpy())
-    half = half_width(groups.std(), groups.count(), overlap)
-    mean = own[metric].groupby(own[by].to_numpy()).mean()
-    return pd.DataFrame({"mean": mean, "half": np.nan if strategy == baseline else half})
+        pairs = ["repeat", by]
+        theirs = curves.loc[own, pairs].merge(rows_of(curves, baseline), "left", pairs)[metric]
+        values = scores - theirs.to_numpy(float) if strategy != baseline else scores * np.nan
+    with np.errstate(divide="ignore", invalid="ignore"):  # a step with one value, or none
+        mean, n = average(values)
+        deviation = np.sqrt(average((values - mean[step]) ** 2)[0] * n / (n - 1))
+        xs = steps if x == by else average(xs)[0]
+        return xs, average(scores)[0], half_width(deviation, n, overlap)
 
 
 def rows_of(curves: pd.DataFrame, strategy: str) -> pd.DataFrame:
@@ -140,8 +149,8 @@ def rows_of(curves: pd.DataFrame, strategy: str) -> pd.DataFrame:
 def cases(curves: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """The rows of each data set and cost, by a title that names the cost only where it must."""
     keys = [key for key in CASE if key in curves]
-    if not keys:
-        return {"": curves}
+    if all(curves[key].nunique() <= 1 for key in keys):  # the common case, on a slider's path
+        return {"".join(map(str, curves["dataset"][:1])) if "dataset" in keys else "": curves}
     groups = dict(iter(curves.groupby(keys, sort=False, observed=True, dropna=False)))
     shown = 1 if len({key[0] for key in groups}) == len(groups) else 2
     return {", ".join(map(str, key[:shown])): rows for key, rows in groups.items()}
@@ -170,6 +179,7 @@ def areas(curves: pd.DataFrame, metric: str = "accuracy") -> pd.Series:
     """
     if curves.empty:
         raise ValueError("there are no curves")
+    budget_unit(curves)
     run = curves.groupby(RUN, sort=False, observed=True, dropna=False).ngroup().to_numpy()
     order = np.lexsort((curves["budget"], run))
     run, x, y = run[order], curves["budget"].to_numpy()[order], curves[metric].to_numpy()[order]

@@ -1,7 +1,7 @@
 """Learning curves: each strategy's mean over the repeats, with its interval."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,23 +23,26 @@ def curve_traces(
     *,
     baseline: str | None = None,
     overlap: float | None = None,
+    among: Sequence[str] = (),
     **extra: Any,
 ) -> list[dict[str, Any]]:
     """The bands and then the lines of one panel of `learning_curves`. `extra` goes into each line.
 
-    Repeats are matched by `budget` (by `x` if there is no such column).
+    Repeats are matched by `budget` (by `x` if there is no such column). `among` names the
+    strategies of all panels, so that each keeps one colour.
     """
     are_splits = "dataset" in curves and "repeat" in curves
     if are_splits and len(sets := cases(curves)) > 1:
         raise ValueError(f"one panel shows one data set and cost, not {' and '.join(sets)}")
     if overlap is None:
         overlap = TEST_TO_POOL if are_splits else 0.0
-    bands, lines, by = [], [], "budget" if "budget" in curves else x
+    bands, lines = [], []
     axes: dict[str, Any] = {key: extra[key] for key in ("xaxis", "yaxis") if key in extra}
-    for strategy, rows in curves.groupby("strategy", sort=False, observed=True):
-        xs = rows.groupby(by)[x].mean().to_numpy()
-        mean, half = mean_curve(curves, strategy, y, baseline, overlap, by).to_numpy().T
-        line = theme.strategy_line(str(strategy))
+    strategies = curves["strategy"].unique().tolist()
+    among = among or list(map(str, strategies))
+    for strategy in strategies:
+        xs, mean, half = mean_curve(curves, strategy, y, baseline, overlap, x)
+        line = theme.strategy_line(str(strategy), among)
         name = theme.escape((names or {}).get(strategy, strategy))
         shared = {"type": "scatter", "mode": "lines", "legendgroup": name, **axes}
         lines.append({**shared, "x": xs, "y": mean, "name": name, "line": line, **extra})
@@ -102,6 +105,7 @@ def learning_curves(
     rows = math.ceil(len(sets) / columns)
     grid = {"rows": rows, "columns": columns, "pattern": "independent", "xgap": 0.15, "ygap": 0.35}
     base |= {"grid": grid, "height": 50 + rows * PANEL_HEIGHT, "annotations": []}
+    rule["among"] = list(map(str, curves["strategy"].unique()))
     data, in_legend = [], set()
     for i, (title, part) in enumerate(sets.items()):
         n = str(i + 1) if i else ""
