@@ -5,27 +5,26 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
-  - anywidget>=0.9
+  - anywidget>=0.9,<0.12
   - beautifulsoup4>=4.12
-  - charset-normalizer>=3.3
   - filelock>=3.13
-  - ipywidgets>=8.1
+  - ipywidgets>=8.1,<9
   - jinja2>=3.1.5
-  - joblib>=1.4
-  - jupyterlab>=4.2
+  - joblib>=1.4,<2
+  - jupyterlab>=4.2,<5
   - latex2mathml>=3.77
   - matplotlib-base>=3.9
   - mistune>=3
   - nbconvert-core>=7.16
-  - numba>=0.61
+  - numba>=0.61,<1
   - numpy>=2.1
   - openpyxl>=3.1
   - pandas>=2.3
   - papermill>=2.6
   - platformdirs>=4
-  - plotly>=6
+  - plotly>=6,<8
   - pyarrow>=16
-  - scikit-learn>=1.6
+  - scikit-learn>=1.6,<2
   - scipy>=1.14.1
   - threadpoolctl>=3.5
   - tqdm>=4.66

@@ -60,8 +60,8 @@ class TreeSampler(Sampler):
         )
         if within_leaf not in WITHIN_LEAF:
             raise ValueError(f"within_leaf must be one of {WITHIN_LEAF}, not {within_leaf!r}")
-        self.within_leaf, self._learner = within_leaf, Learner(estimator)
         super().__init__(X, classes, random_state=random_state)
+        self.within_leaf, self._learner = within_leaf, Learner(estimator, self)
         self._names = list(X.columns) if isinstance(X, pd.DataFrame) else None
         self._start()
 

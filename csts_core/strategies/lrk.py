@@ -28,8 +28,8 @@ class RankCombination(Sampler):
         cost_model: Any = None,
         random_state: Any = None,
     ) -> None:
-        self.learner = Learner(estimator)
         super().__init__(X, classes, random_state=random_state)
+        self.learner = Learner(estimator, self)
         self.cost_model = CostTree() if cost_model is None else check_cost_model(cost_model, self.X)
 
     def choose(self, rows: np.ndarray) -> int:

@@ -23,8 +23,8 @@ class MarginSampler(Sampler):
     def __init__(
         self, X: Any, classes: Any = None, *, estimator: Any = None, random_state: Any = None
     ) -> None:
-        self.learner = Learner(estimator)
         super().__init__(X, classes, random_state=random_state)
+        self.learner = Learner(estimator, self)
 
     def choose(self, rows: np.ndarray) -> int:
         probabilities = self.learner.probabilities(self, rows)

@@ -35,8 +35,8 @@ class ReturnOnInvestment(Sampler):
     ) -> None:
         if cost_model is not None and true_costs is not None:
             raise ValueError("give cost_model or true_costs, not both")
-        self.learner = Learner(estimator)
         super().__init__(X, classes, random_state=random_state)
+        self.learner = Learner(estimator, self)
         if true_costs is not None:
             cost_model = TrueCosts(true_costs, self.X.shape[0])
         self.cost_model = CostTree() if cost_model is None else check_cost_model(cost_model, self.X)
