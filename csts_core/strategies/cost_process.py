@@ -22,12 +22,13 @@ class CostProcess:
     """log cost = a linear trend + what neighbours share + a power of the row's length + noise.
 
     Each part's variance is fitted by the evidence. Where costs cannot be predicted, noise takes
-    all of it, and the predictions shrink toward equal costs. One instance serves one sampler.
+    all of it, and the predictions shrink toward equal costs. One instance serves one sampler,
+    whose `Kernels` it shares if given them as `likeness`.
     """
 
-    def __init__(self, kernels: Kernels | None = None) -> None:
+    def __init__(self, likeness: Kernels | None = None) -> None:
         self.variances = np.full(len(PARTS), 2 * PRIOR_VARIANCE)
-        self._kernels, self._refit_at = kernels, 2.0
+        self._kernels, self._refit_at = likeness, 2.0
         self._logs: np.ndarray | None = None  # each row's prediction, or NaN until it is asked for
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -54,8 +54,8 @@ class ThriftSampler(Sampler):
         explore: bool = True,
         random_state: Any = None,
     ) -> None:
-        self.learner, self.explore = Learner(estimator), check_flag("explore", explore)
         super().__init__(X, classes, random_state=random_state)
+        self.learner, self.explore = Learner(estimator, self), check_flag("explore", explore)
         self._kernels = Kernels(self.X)
         self.cost_model: CostModel = CostProcess(self._kernels)
         if cost_model is not None:

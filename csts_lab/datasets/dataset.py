@@ -15,7 +15,7 @@ import pandas as pd
 
 from csts_core.checks import check_costs
 from csts_lab.datasets.costs import artificial_costs
-from csts_lab.datasets.embedded import typical_row
+from csts_lab.datasets.embedded import Axes, typical_row
 from csts_lab.datasets.embedding import Embed, Embedder, check_embed
 from csts_lab.datasets.encoding import Encoder, strings
 from csts_lab.datasets.from_table import Reading, read_parts, warn
@@ -51,6 +51,7 @@ class Dataset:
     """
 
     reading: Reading | None = None  # what `from_table` read, and what it left out
+    is_part = False  # whether `split` or `sample` made it
     # Pickles from before there were embeddings lack these.
     embed: Embed = None
     images: tuple[str, ...] = ()
@@ -172,11 +173,9 @@ class Dataset:
         >>> data.encode(pd.DataFrame({"id": [7], "age": [50]}))
         array([[2.]])
         """
-        reader = TableReader.open(rows, **options)
+        reader = TableReader.open(rows, wanted=[list(self.table)], **options)
         table = read_like(reader, self.table, self._encoder.kinds)
-        is_file = isinstance(rows, str | os.PathLike)
-        folder = Path(rows).expanduser().absolute().parent if is_file else self.folder
-        return self._encoder.transform(self._with_paths(table, folder))
+        return self._encoder.transform(self._with_paths(table, reader.sheet.folder or self.folder))
 
     def _with_paths(self, table: pd.DataFrame, folder: Path) -> pd.DataFrame:
         if not self.images:
@@ -198,9 +197,8 @@ class Dataset:
 
     def typical(self, rows: Any) -> int:
         """Of these rows, such as a leaf's, the one that is most typical of them."""
-        X = self.X[rows]
-        if self._encoder.embedded:
-            X = X[:, -sum(column.size for column in self._encoder.embedded.values()) :]
+        axes = [len(block.names) for block in self._encoder.embedded if isinstance(block, Axes)]
+        X = self.X[rows][:, -sum(axes) :]  # all of X, if there are none
         return int(np.arange(len(self))[rows][typical_row(X)])
 
     def to_units(self, column: int, values: Any) -> np.ndarray:
@@ -235,6 +233,7 @@ class Dataset:
             vars(part).pop(fitted, None)
         part.table = self.table.take(rows).reset_index(drop=True)
         part.y, part.costs, part.rows = self.y[rows], self.costs[rows], rows
+        part.is_part = True
         return part
 
 
@@ -253,5 +252,7 @@ def dataset_from(
     data = Dataset(parts.table, parts.y, parts.costs, text=parts.text, embed=embed, **names)
     data.rows, data.reading = parts.rows, parts.reading
     if kind := parts.artificial:
-        return data.with_costs(artificial_costs(kind, data.X, data.y), kind)
+        # From word counts where possible, so that embedding leaves the costs as they were.
+        plain = data if data.images else Dataset(data.table, data.y, data.costs, text=data.text)
+        return data.with_costs(artificial_costs(kind, plain.X, data.y), kind)
     return data

@@ -1,7 +1,12 @@
-"""The features of an embedded column, and words for a rule on them."""
+"""The features of an embedded column, and words for a rule on them.
+
+docs/results/timed-sets.md says how the constants were chosen.
+"""
 
 from __future__ import annotations
 
+import math
+import re
 import textwrap
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,60 +14,106 @@ from pathlib import PurePath
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
 from csts_lab.datasets.embedding import Embedder
 
-LENGTH = 3.0  # of a typical row's embedding, beside standardised numbers
+SCALE = 2.8  # the root of a block's total variance; a standardised number has 1
+MAX_AXES = 128
+AXIS_POWER = 0.15  # an axis is stretched by this power of its variance: main ones count for more
+STEM = 5  # letters, so that "treats" and "treated" are one feature
+LENGTH_POWER = 0.5  # a text's stems are divided by this power of their number
 
 
-class EmbeddedColumn:
-    """A column's vectors on their principal axes, scaled together.
+class Axes:
+    """A column's vectors, on their principal axes.
 
-    Turning the axes changes nothing for a linear model or a distance, but lets a tree, which cuts
-    one feature at a time, cut where the items differ most.
+    A tree cuts one feature at a time, and these let it cut where the items differ most.
     """
 
-    def __init__(self, embedder: Embedder, items: Sequence[str]) -> None:
-        self.embedder, self.items = embedder, list(items)
-        vectors = self._unit_vectors([item for item in items if item])
-        with threadpool_limits(1):  # so that the last bits, which key a stored run, always agree
-            self.pca = PCA(svd_solver="full").fit(vectors)
-        self.size = int((self.pca.explained_variance_ratio_ > 1e-10).sum())
-        self.scale = LENGTH / np.sqrt(self.pca.explained_variance_.sum())
-
-    def _unit_vectors(self, items: Sequence[str]) -> np.ndarray:
-        return normalize(self.embedder(items))
+    def __init__(self, name: str, items: Sequence[str], embedder: Embedder) -> None:
+        self.name, self.items, self.embedder = name, list(items), embedder
+        vectors = embedder([item for item in items if item])
+        self.names: list[str] = []
+        if len(vectors) and np.ptp(vectors, axis=0).any():
+            with threadpool_limits(1):  # so that the last bits, which key a stored run, agree
+                self.pca = PCA(min(MAX_AXES, *vectors.shape), svd_solver="full").fit(vectors)
+            variances = self.pca.explained_variance_[self.pca.explained_variance_ratio_ > 1e-12]
+            stretch = variances**AXIS_POWER
+            self.factors = SCALE * stretch / np.sqrt(variances @ stretch**2)
+            self.names = [f"{name}, embedding axis {axis + 1}" for axis in range(len(variances))]
 
     def transform(self, items: Sequence[str]) -> np.ndarray:
         """A row for each item. An empty item lies at the mean."""
-        features = np.zeros((len(items), self.size))
+        features = np.zeros((len(items), len(self.names)))
         if filled := [row for row, item in enumerate(items) if item]:
+            vectors = self.embedder([items[row] for row in filled])
             with threadpool_limits(1):
-                turned = self.pca.transform(self._unit_vectors([items[row] for row in filled]))
-            features[filled] = self.scale * turned[:, : self.size]
+                features[filled] = self.pca.transform(vectors)[:, : len(self.names)] * self.factors
         return features
 
     @cached_property
-    def _features(self) -> np.ndarray:
+    def features(self) -> np.ndarray:
         return self.transform(self.items)
 
-    def describe(self, name: str, axis: int, low: float, high: float) -> str:
+    def describe(self, axis: int, low: float, high: float) -> str:
         """Word low < axis <= high by an item typical of those rows, and one of the others."""
-        features = self._features
-        inside = (low < features[:, axis]) & (features[:, axis] <= high)
+        inside = (low < self.features[:, axis]) & (self.features[:, axis] <= high)
         if not inside.any():
-            return f"{name} is like no item here"
-        like = self._typical(inside)
-        if inside.all():
-            return f"{name} is like {like}"
-        return f"{name} is like {like}, not {self._typical(~inside)}"
+            return f"{self.name} is like no item here"
+        like = f"{self.name} is like {self._typical(inside)}"
+        return like if inside.all() else f"{like}, not {self._typical(~inside)}"
 
     def _typical(self, inside: np.ndarray) -> str:
-        item = self.items[np.flatnonzero(inside)[typical_row(self._features[inside])]]
+        item = self.items[np.flatnonzero(inside)[typical_row(self.features[inside])]]
+        if not item:
+            return "an empty cell"
         return PurePath(item).name if self.embedder.images else f'"{shorten(item)}"'
+
+
+class Stems:
+    """Which words a text has, by their first letters. An embedding blurs such details."""
+
+    def __init__(self, name: str, items: Sequence[str], unspaced: str) -> None:
+        """`unspaced` is a range of characters, each of which counts as a word."""
+        self.name, self.pattern = name, rf"[{unspaced}]|[^\W{unspaced}]{{2,}}"
+        self.words = CountVectorizer(analyzer=self._stems, binary=True, min_df=2)
+        self.names: list[str] = []
+        self.factor = 1.0
+        try:
+            self.stems = self.words.fit(items).get_feature_names_out()
+        except ValueError:  # no word occurs twice
+            return
+        X = self.transform(items)
+        variance = X.power(2).mean(axis=0).sum() - np.square(X.mean(axis=0)).sum()
+        self.factor = SCALE / math.sqrt(max(variance, 0.25))  # near copies are not blown up
+        self.least = self.factor / X.power(-1).max(axis=0).toarray().ravel()  # of each, above 0
+        self.names = [f"{name} has {self._shown(j)}" for j in range(len(self.stems))]
+
+    def _stems(self, text: str) -> list[str]:
+        return [word[:STEM] for word in re.findall(self.pattern, text.lower())]
+
+    def transform(self, items: Sequence[str]) -> Any:
+        found = self.words.transform(items)
+        counts = np.maximum(found.getnnz(axis=1), 1)
+        return sparse.diags(self.factor * counts**-LENGTH_POWER) @ found
+
+    def describe(self, stem: int, low: float, high: float) -> str:
+        """Word low < stem <= high. A stem weighs less in a longer text, so a cut may part those."""
+        word = self._shown(stem)
+        if low < 0:
+            longer = "" if high < self.least[stem] else ", or is long"
+            return f"{self.name} lacks {word}{longer}"
+        if high < math.inf:
+            return f"{self.name} has {word}, at a middling length"
+        return f"{self.name} has {word}" + ("" if low < self.least[stem] else ", in a short text")
+
+    def _shown(self, stem: int) -> str:
+        return f'"{self.stems[stem]}{"…" * (len(self.stems[stem]) == STEM)}"'
 
 
 def typical_row(X: Any) -> int:
@@ -72,5 +123,5 @@ def typical_row(X: Any) -> int:
 
 def shorten(text: str, width: int = 40) -> str:
     """The start of a text, on one line."""
-    lines = textwrap.wrap(" ".join(text.split()), width) or [""]
+    lines = textwrap.wrap(" ".join(text[: 10 * width].split()), width) or [""]
     return lines[0] + "…" * (len(lines) > 1)

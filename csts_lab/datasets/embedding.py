@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import sqlite3
 import warnings
 from collections.abc import Callable, Sequence
@@ -14,9 +15,10 @@ from typing import Any
 
 import numpy as np
 from platformdirs import user_cache_path
+from sklearn.preprocessing import normalize
 from tqdm.auto import tqdm
 
-TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+TEXT_MODEL = "intfloat/e5-small-v2"
 IMAGE_MODEL = "facebook/dinov2-small"
 MAX_ITEMS = 200_000
 BATCH = 32
@@ -92,7 +94,7 @@ class Embedder:
             with tqdm(desc="Embedding", total=len(new), unit=unit, delay=1, leave=False) as bar:
                 for start in range(0, len(new), BATCH):
                     batch = new[start : start + BATCH]
-                    vectors = self._checked(model(batch), batch).astype("<f4")
+                    vectors = normalize(self._checked(model(batch), batch)).astype("<f4")
                     self._vectors.update(zip(batch, vectors, strict=True))
                     rows = [(keys[item], self._vectors[item].tobytes()) for item in batch]
                     with cache:  # saved batch by batch, so an interrupted run goes on from here
@@ -156,7 +158,8 @@ def _text_model(name: str, version: bytes) -> Function:
     from sentence_transformers import SentenceTransformer
 
     model = SentenceTransformer(name)
-    return lambda texts: model.encode(texts, show_progress_bar=False)
+    prompt = "query: " if re.search(r"\be5\b", Path(name).name) else None  # as E5 was trained
+    return lambda texts: model.encode(texts, prompt=prompt, show_progress_bar=False)
 
 
 @lru_cache(maxsize=1)

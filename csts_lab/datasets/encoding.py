@@ -13,16 +13,16 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from csts_lab.datasets.embedded import EmbeddedColumn
+from csts_lab.datasets.embedded import Axes, Stems
 from csts_lab.datasets.embedding import Embedder
 
 MAX_CATEGORIES = 60  # a column's rarer values share one feature
 UNSPACED = "\u3041-\u30fa\u3400-\u9fff"  # Chinese and Japanese, where a character counts as a word
-MEASURES = ("number", "duration", "date")
+QUANTITIES = ("number", "duration", "date")
 EPOCH = pd.Timestamp("1970-01-01")
 SECOND = pd.Timedelta(seconds=1)
 
@@ -48,10 +48,10 @@ class Encoder:
 
     Numbers and dates have gaps filled with the median and are standardised. Each category is a
     0/1 feature. Text is a bag of words, without stop words or words found in fewer than two rows.
-    A column with an embedder adds its embedding; unless it is text, it holds the paths of images.
+    A column with an embedder gives `Axes` instead, and `Stems` too if it is text, not images.
     """
 
-    embedded: Mapping[str, EmbeddedColumn] = MappingProxyType({})  # older pickles have none
+    embedded: Sequence[Axes | Stems] = ()  # older pickles have none
 
     def __init__(
         self,
@@ -61,11 +61,11 @@ class Encoder:
     ) -> None:
         self.kinds = column_kinds(table, text)
         self.kinds |= {name: "image" for name in embedders if name not in text}
-        self.numbers = [name for name, kind in self.kinds.items() if kind in MEASURES]
+        self.numbers = [name for name, kind in self.kinds.items() if kind in QUANTITIES]
         self.categories = [name for name, kind in self.kinds.items() if kind == "category"]
         self.vocabularies: dict[str, CountVectorizer] = {}
-        # One (column, category or word or axis) for each feature. None is the rare categories.
-        self.features: list[tuple[str, str | int | None]] = [(name, None) for name in self.numbers]
+        # One (column, category or word) for each feature but the embedded. None: a rare category.
+        self.features: list[tuple[str, str | None]] = [(name, None) for name in self.numbers]
         if self.numbers:
             self.imputer = SimpleImputer(strategy="median", keep_empty_features=True)
             self.fitted_numbers = self.imputer.fit_transform(self._numbers(table))
@@ -73,14 +73,13 @@ class Encoder:
         if self.categories:
             self._fit_categories(table)
         for name in text:
-            self._fit_words(name, table[name], weighted=name in embedders)
-        self.embedded = {}
-        for name, embedder in embedders.items():
-            items = strings(table[name]).tolist()
-            if len(set(items) - {""}) > 1:
-                self.embedded[name] = EmbeddedColumn(embedder, items)
-                self.features += [(name, axis) for axis in range(self.embedded[name].size)]
-        if not self.features:
+            if name not in embedders:
+                self._fit_words(name, table[name])
+        items = {name: strings(table[name]).tolist() for name in embedders}
+        blocks: list[Axes | Stems] = [Stems(n, items[n], UNSPACED) for n in items if n in text]
+        blocks += [Axes(name, items[name], embedders[name]) for name in items]
+        self.embedded = [block for block in blocks if block.names]
+        if not self.features and not self.embedded:
             raise ValueError(
                 "There are no features: the table needs a column of numbers, dates or categories, "
                 "or text in which some word occurs in two rows."
@@ -95,10 +94,8 @@ class Encoder:
             self.features += [(name, value) for value in values if value not in rare]
             self.features += [(name, None)] if rare else []
 
-    def _fit_words(self, name: str, column: pd.Series, weighted: bool) -> None:
+    def _fit_words(self, name: str, column: pd.Series) -> None:
         words = CountVectorizer(stop_words="english", min_df=2)
-        if weighted:
-            words = TfidfVectorizer(min_df=2, sublinear_tf=True)
         # Not for a few stray characters, such as the garbled accents in medical-relations.
         if np.mean([bool(re.search(f"[{UNSPACED}]", text)) for text in strings(column)]) > 0.1:
             words.set_params(token_pattern=rf"[{UNSPACED}]|[^\W{UNSPACED}]{{2,}}")
@@ -128,7 +125,7 @@ class Encoder:
         if self.categories:
             blocks.append(self.one_hot.transform(strings(table[self.categories])))
         blocks += [bag.transform(strings(table[name])) for name, bag in self.vocabularies.items()]
-        blocks += [each.transform(strings(table[name])) for name, each in self.embedded.items()]
+        blocks += [each.transform(strings(table[each.name]).tolist()) for each in self.embedded]
         if "text" in self.kinds.values():
             return sparse.hstack([sparse.csr_matrix(b) for b in blocks], "csr", dtype=np.float64)
         dense = np.hstack([b.toarray() if sparse.issparse(b) else b for b in blocks])
@@ -137,15 +134,11 @@ class Encoder:
     @cached_property
     def feature_names(self) -> list[str]:
         """A number's column name, or else the condition that the feature stands for."""
-
-        def feature_name(j: int, name: str, value: str | int | None) -> str:
-            if isinstance(value, int):
-                return f"{name}, embedding axis {value + 1}"
-            if self.kinds[name] == "text":
-                return f'{name} has "{value}"'
-            return name if j < len(self.numbers) else self.describe(j, 0.5, math.inf)
-
-        return [feature_name(j, *feature) for j, feature in enumerate(self.features)]
+        names = [
+            name if j < len(self.numbers) else self.describe(j, 0.5, math.inf)
+            for j, (name, _) in enumerate(self.features)
+        ]
+        return names + [name for block in self.embedded for name in block.names]
 
     def to_units(self, column: int, values: Any) -> np.ndarray:
         """Undo a feature's standardising."""
@@ -156,11 +149,14 @@ class Encoder:
 
     def describe(self, column: int, low: float, high: float) -> str:
         """Word the condition low < X[:, column] <= high."""
+        place = column - len(self.features)
+        for block in self.embedded:
+            if 0 <= place < len(block.names):
+                return block.describe(place, low, high)
+            place -= len(block.names)
         name, value = self.features[column]
         if math.isinf(low) and math.isinf(high):
             return f"any {name}"
-        if isinstance(value, int):
-            return self.embedded[name].describe(name, value, low, high)
         if self.kinds[name] == "text":
             return _describe_word(name, str(value), low, high)
         if self.kinds[name] == "category":

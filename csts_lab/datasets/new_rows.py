@@ -41,8 +41,7 @@ def _quantities(reader: TableReader, name: str, kind: str) -> pd.Series:
     if len(unread):
         warnings.warn(
             f"In the column {name!r}, {len(unread):,} of the cells are no {kind} and count as "
-            f"gaps. The first is {str(reader.cells[name].iloc[unread[0]])[:80]!r}, in "
-            f"{reader.sheet.where(unread[0])}.",
+            f"gaps. The first is {reader.cite(name, unread[0])}.",
             stacklevel=4,
         )
     if kind == "duration" and values.dtype.kind != "m":
