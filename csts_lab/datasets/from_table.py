@@ -16,7 +16,7 @@ from csts_lab.tables.reader import TableReader
 from csts_lab.tables.spellings import amount, is_gap, is_value
 
 BOOKKEEPING = ["label", "seconds", "label_source", "query_order", "confidence"]  # of an export
-BOOKKEEPING += ["label_in_file", "seconds_in_file"]
+OWN_COLUMNS = ["label_in_file", "seconds_in_file", "csts_item"]  # which only we write
 RECORD, ID = "left out: a record of the labelling", "left out: it is an id"
 LIKE_ID = "left out: it looks like an id, as nearly every row has its own value"
 COUNTER = "left out: it only numbers the rows"
@@ -41,7 +41,7 @@ class Reading:
     id: str | None = None  # the column that tells the items apart, if one does
     ids: list[str] | None = field(default=None, repr=False)  # its cells, for every row
     cells: pd.DataFrame | None = field(default=None, repr=False)  # of every row
-    origin: tuple = field(default=(), repr=False)  # what it takes to read the table again
+    origin: tuple = field(default=(), repr=False)  # the arguments of `read_parts`
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"cells": None, "origin": ()}  # a pickle must not carry the whole file
@@ -65,15 +65,13 @@ def read_parts(
     reader: TableReader, label: Any, cost: Any, text: Any, is_pool: bool, with_images: bool = False
 ) -> Parts:
     """A table's features, labels and costs. Warnings are left in the result's `reading`."""
-    size, sheet = len(reader.cells), reader.sheet
-    reading = Reading(size, notes=list(sheet.notes), cells=reader.cells)
+    size, origin = len(reader.cells), (reader, label, cost, text, is_pool)
+    reading = Reading(size, notes=list(reader.sheet.notes), cells=reader.cells, origin=origin)
     artificial = cost if isinstance(cost, str) and cost in COSTS and not reader.find(cost) else None
     no_label = is_pool and label in (None, "label") and not reader.find(label)
     no_cost = artificial or (is_pool and cost == "seconds" and not reader.find(cost))
     labels = [] if no_label else _headings(reader, [label], "label")
     timed, texts = _headings(reader, None if no_cost else cost, "cost"), _headings(reader, text)
-    reading.origin = sheet.source or sheet.written, reader.decimal, reader.dayfirst
-    reading.origin += label, cost, text, is_pool
     named = [*labels, *timed, *texts]
     if twice := [name for name in named if named.count(name) > 1]:
         raise ValueError(f"The column {twice[0]!r} can be only one of label, cost and text.")
@@ -196,7 +194,7 @@ def _features(
 ) -> pd.DataFrame:
     """The feature columns of the rows to keep. `reading` gets each column's type and use."""
     is_export = reader.find("label_source") or reader.find("query_order")
-    records = filter(None, map(reader.find, ["csts_item", *BOOKKEEPING * bool(is_export)]))
+    records = filter(None, map(reader.find, OWN_COLUMNS + BOOKKEEPING * bool(is_export)))
     roles, columns, account = dict.fromkeys(records, RECORD) | roles, {}, []
     for name, cells in reader.cells.items():
         if (role := roles.get(name)) not in (None, "text"):

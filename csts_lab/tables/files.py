@@ -133,17 +133,17 @@ def _json(text: str, names: Set) -> Sheet:
         return label_studio.from_tasks(records, names)
     notes = []
     if len(lines) == 1 and isinstance(value, dict):
-        lists = [name for name, part in _flat(value).items() if _are_records(part)]
+        lists = [name for name, part in flat(value).items() if _are_records(part)]
         lists = [name for name in lists if name != "schema.fields"]  # pandas' list of columns
         by_column = all(isinstance(part, dict | list) and len(part) > 1 for part in value.values())
         if len(lists) == 1:
-            records, notes = _flat(value)[lists[0]], [f"Read the records under {lists[0]!r}."]
+            records, notes = flat(value)[lists[0]], [f"Read the records under {lists[0]!r}."]
         elif lists or by_column or "\n" in text.strip():
             raise ValueError(
                 f"It is one JSON object with {' and '.join(map(repr, lists)) or 'no'} lists of "
                 'records. Save just one. From pandas, use to_json(orient="records").'
             )
-    table = pd.DataFrame(list(map(_flat, records)), dtype=object)  # 1 stays whole beside a gap
+    table = pd.DataFrame(list(map(flat, records)), dtype=object)  # 1 stays whole beside a gap
     sheet = Sheet(table, lines if len(lines) == len(records) else None)
     sheet.notes += notes
     return sheet
@@ -153,15 +153,15 @@ def _are_records(value: Any) -> bool:
     return isinstance(value, list) and {dict} == set(map(type, value))
 
 
-def _flat(record: dict, prefix: str = "") -> dict:
-    flat = {}
+def flat(record: dict, prefix: str = "") -> dict:
+    fields: dict = {}
     for field, value in record.items():
         name = prefix + field.strip()
-        flat.update(_flat(value, f"{name}.") if isinstance(value, dict) else {name: value})
-    return flat
+        fields |= flat(value, f"{name}.") if isinstance(value, dict) else {name: value}
+    return fields
 
 
-def _excel(content: bytes, wanted: str | None, names: Set) -> Sheet:
+def excel_sheets(content: bytes, wanted: str | None) -> dict[str, list[list]]:
     import openpyxl
 
     parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
@@ -176,6 +176,11 @@ def _excel(content: bytes, wanted: str | None, names: Set) -> Sheet:
         raise ValueError(f"It is a damaged workbook: {error}") from error
     if not sheets:
         raise ValueError(f"It has no sheet {wanted!r}, only {', '.join(book.sheetnames)}.")
+    return sheets
+
+
+def _excel(content: bytes, wanted: str | None, names: Set) -> Sheet:
+    sheets = excel_sheets(content, wanted)
     sizes = {title: sum(len(row) - row.count(None) for row in sheets[title]) for title in sheets}
 
     def rank(title: str) -> tuple[int, bool]:
@@ -186,6 +191,7 @@ def _excel(content: bytes, wanted: str | None, names: Set) -> Sheet:
 
     title = max(sheets, key=rank)
     found = find_table(sheets[title], list(range(1, len(sheets[title]) + 1)), "", names)
+    found.title = title
     if sum(size > 0 for size in sizes.values()) > 1:
         others = ", ".join(map(repr, sheets))
         found.notes.append(f"Read the sheet {title!r} of {others}; sheet= picks another.")

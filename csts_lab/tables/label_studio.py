@@ -10,12 +10,21 @@ import pandas as pd
 from csts_lab.tables.sheet import Sheet, key
 
 FLAT = {"id", "annotation_id", "annotator", "lead_time"}  # in each CSV and JSON-MIN export
-BOOKKEEPING = {*FLAT, "created_at", "updated_at", "agreement", "history", "was_cancelled"}
+NESTED = re.compile(r"""\[?\{["']\w+["']:""")  # how those write spans, boxes and several choices
+BOOKKEEPING = FLAT - {"id"} | {"created_at", "updated_at", "agreement", "history", "was_cancelled"}
 RULE = (
     "Tasks with several annotations: {:,}, of which {:,} have no agreement. Ground truth wins, "
     "then the commonest class, then the latest. The cost is the mean of their lead times."
 )
 OTHER_KIND = "Only Label Studio's Choices can be read, with one class for each task, but {}."
+
+
+class WhichQuestion(ValueError):
+    """An export leaves open which of `args[0]` holds the chosen class."""
+
+    def __str__(self) -> str:
+        listed = " or ".join(map(repr, self.args[0]))
+        return f"Its chosen class may be in {listed}. Name that one as the label."
 
 
 def is_export(records: list[dict]) -> bool:
@@ -42,50 +51,48 @@ def from_tasks(tasks: list[dict], names: Set) -> Sheet:
                 raise ValueError(OTHER_KIND.format(f"task {task.get('id')} has {chosen}"))
             votes.append(annotation | {"choice": next(iter(chosen), None)})
         rows.append((task.get("id"), task["data"], votes))
-    sheet = _sheet(rows, question)
-    if others := [repr(name) for name in kinds if name != question]:
-        sheet.notes.append(f"The annotations in {', '.join(others)} were not read.")
-    return sheet
+    return _sheet(rows, question, [name for name in kinds if name != question])
 
 
 def from_flat(flat: Sheet, names: Set) -> Sheet:
     """A CSV or JSON-MIN export: a row for each annotation, with no mark on the chosen class."""
     cells, written = flat.cells, flat.written.set_axis(flat.names, axis=1).astype(object)
     done, fields = cells["annotation_id"].notna(), [n for n in flat.names if n not in BOOKKEEPING]
-    answers = [name for name in fields if name != "csts_item" and not name.startswith("_data_")]
-    answers = [name for name in answers if written[name][~done].fillna("").eq("").all()]
-    nested = re.compile(r"\[?\{[\"']\w+[\"']: ")  # as are spans, boxes and several choices
-    for name in answers:
-        if odd := next(filter(nested.match, map(str, written[name])), None):
-            if key(name) in names or not any(key(other) in names - {"text"} for other in answers):
-                raise ValueError(OTHER_KIND.format(f"{name!r} has {odd[:60]}"))
-            fields.remove(name)
-    answers = [name for name in answers if name in fields and cells[name].notna().any()]
+    answers = [n for n in fields if n not in ("id", "csts_item") and not n.startswith("_data_")]
+    answers = [n for n in answers if cells[n][~done].isna().all() and cells[n].notna().any()]
+    nested = {n: next(filter(NESTED.match, map(str, written[n])), "") for n in answers}
     # Only an answer can differ within a task. Failing that, classes recur and texts do not.
-    varying = [name for name in answers if cells.groupby("id")[name].nunique().max() > 1]
-    recurring = [name for name in answers if cells[name].nunique() < cells["id"][done].nunique()]
-    named = [name for name in answers if key(name) in names - {"text"}]
-    question = _question(named[:1] if "label" in named else varying or recurring or answers, names)
-    data = written[[n for n in fields if n != question and n not in varying]].to_dict("records")
+    varying = [n for n in answers if cells.groupby("id")[n].nunique().max() > 1]
+    recurring = [n for n in answers if cells[n].nunique() < cells["id"][done].nunique()]
+    likely = varying or [n for n in answers if nested[n]] or recurring or answers
+    question = _question(_named(answers, names) or likely, names)
+    if question and nested[question]:
+        raise ValueError(OTHER_KIND.format(f"{question!r} has {nested[question][:60]}"))
+    unread = [n for n in answers if n != question and (n in varying or nested[n])]
+    data = written[[n for n in fields if n not in (question, *unread)]]
+    data = data.rename(columns=lambda name: name.removeprefix("_data_")).to_dict("records")
     tasks: dict[Any, tuple] = {}
     for row, record in zip(data, cells.to_dict("records"), strict=True):
-        row = {name.removeprefix("_data_"): cell for name, cell in row.items()}
-        votes = tasks.setdefault(record["id"], (int(record["id"]), row, []))[2]
+        annotations = tasks.setdefault(record["id"], (record["id"], row, []))[2]
         record["was_cancelled"] = str(record.get("was_cancelled")).lower() == "true"
-        votes += [record | {"choice": record.get(question)}] * pd.notna(record["annotation_id"])
-    return _sheet(list(tasks.values()), question)
+        if pd.notna(record["annotation_id"]):
+            annotations.append(record | {"choice": record.get(question)})
+    return _sheet(list(tasks.values()), question, unread)
+
+
+def _named(questions: list[str], names: Set) -> list[str]:
+    """Those that the caller asked for. Anyone may have "text", and "label" is the default."""
+    named = [name for name in questions if key(name) in names - {"text"}]
+    return [name for name in named if key(name) != "label"] or named
 
 
 def _question(candidates: list[str], names: Set) -> str | None:
-    named = [name for name in candidates if key(name) in names - {"text"}]
-    named = [name for name in named if name != "label"] or named
-    if len(named or candidates) > 1:
-        listed = " or ".join(map(repr, candidates))
-        raise ValueError(f"Its chosen class may be in {listed}. Name that one with label=.")
-    return next(iter(named or candidates), None)
+    if len(found := _named(candidates, names) or candidates) > 1:
+        raise WhichQuestion(found)
+    return next(iter(found), None)
 
 
-def _sheet(tasks: list[tuple], question: str | None) -> Sheet:
+def _sheet(tasks: list[tuple], question: str | None, unread: list[str]) -> Sheet:
     """From each task's id, data and annotations, which carry their `choice`."""
     rows, split = [], 0
     for task, _, annotations in tasks:
@@ -107,6 +114,8 @@ def _sheet(tasks: list[tuple], question: str | None) -> Sheet:
     sheet.tasks, sheet.has_types = found, False
     sheet.aliases = {key(question or "label"): "label", "lead time": "seconds"}
     sheet.notes.append(f"Label Studio: the label is {question!r}, and the seconds are lead_time.")
+    if unread:
+        sheet.notes.append(f"The annotations in {', '.join(map(repr, unread))} were not read.")
     if several := (found["annotations"] > 1).sum():
         sheet.notes.append(RULE.format(several, split))
     return sheet

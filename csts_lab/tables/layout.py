@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence, Set
 from itertools import islice, zip_longest
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from csts_lab.tables.sheet import Sheet, check_size, key, tidy
-from csts_lab.tables.spellings import NOTHING, amount, is_gap, is_value
+from csts_lab.tables.spellings import amount, is_gap, is_value
 
 LOOK_AHEAD = 200  # rows that decide the layout
 WHOLE_LINE = "\x1f"  # the separator of a file with one column
@@ -47,7 +47,7 @@ def _reader(text: str, separator: str, **options: Any) -> Any:
     """A csv reader that allows spaces around a quoted cell, if the text has such."""
     ends = rf"[\r\n{re.escape(separator)}]"
     is_padded = bool(re.search(rf'{ends} +"(?!")', text)) and not options.get("quoting")
-    if re.search(r'" +[\r\n]', text) and not options.get("quoting"):
+    if re.search(r'" +([\r\n]|$)', text) and not options.get("quoting"):
         text = re.sub(r'("[^"]*") +(?=[\r\n]|$)|("[^"]*")', r"\1\2", text)
     lines = io.StringIO(text, newline="")
     return csv.reader(lines, delimiter=separator, skipinitialspace=is_padded, **options)
@@ -67,7 +67,7 @@ def _separator(text: str) -> str:
         is_spaced = text.count(f"{separator} ") > 0.9 * text.count(separator)
         is_prose = is_spaced and sum(map(is_value, cells)) <= len(cells) / width / 2
         is_ragged = count < max(2, 0.6 * (len(rows) - first))
-        no_header = first or SENTENCE_END.search(cut[0][-1]) or len(cut[0]) != width
+        no_header = first or len(cut[0]) != width or _size(cut[0][-1]) + _size(cut[0][0]) > 6
         if (no_header and (is_prose or is_ragged)) or (is_prose and count < 0.9 * len(rows)):
             continue
         clean = sum(is_value(cell) or not re.search(r"\t|[;|,]\S", cell) for cell in cells)
@@ -86,12 +86,12 @@ def _quotes_are_text(text: str, separator: str) -> bool:
     return swallowed and len({line.count("\t") for line in text.split("\n") if line.strip()}) == 1
 
 
-def find_table(written: list[list], lines: list[int], separator: str, names: Collection) -> Sheet:
+def find_table(written: list[list], lines: list[int], separator: str, names: Set) -> Sheet:
     """The table among rows of cells. `names` are the keys of headings that it is likely to have."""
     rows = [list(map(tidy, row)) for row in written]
     kept = [i for i, row in enumerate(rows) if row.count(None) < len(row)]
     written, rows, lines = ([every[i] for i in kept] for every in (written, rows, lines))
-    if len(rows) < 2:
+    if all(row == rows[0] for row in rows):
         raise ValueError("It has a header but no rows." if rows else "It is empty.")
     head = rows[:LOOK_AHEAD]
     kinds = _kinds(head)
@@ -102,10 +102,11 @@ def find_table(written: list[list], lines: list[int], separator: str, names: Col
         top = _header_row(head, lines, kinds, names)
     header = written[top] if top >= 0 else [None] * (len(rows[0]) - 1) + ["text"]
     start = top + 1 + (top >= 0 and _is_units(head[top + 1 :], numeric))
-    end = start + _data_rows(rows[start:], numeric) if len(kinds) > 1 else len(rows)
+    ends = range(max(start + 1, len(rows) - 30 * (len(kinds) > 1)), len(rows))
+    feet = (i for i in ends if all(_is_footer(r, rows, rows[start:i], numeric) for r in rows[i:]))
+    end = next(feet, len(rows))
     repeats = {i for i in range(start, end) if len(kinds) > 1 and rows[i] == rows[top]}
-    if not (body := [i for i in range(start, end) if i not in repeats]):
-        raise ValueError("It has a header but no rows.")
+    body = [i for i in range(start, end) if i not in repeats]
     if all(len(rows[i]) == len(header) + 1 and rows[i][0] == str(n) for n, i in enumerate(body, 1)):
         header = [None, *header]  # R writes its row numbers without a heading
     for i in body if separator else []:
@@ -139,6 +140,11 @@ def _filled(row: Sequence) -> dict[int, Any]:
     return {j: cell for j, cell in enumerate(row) if cell is not None}
 
 
+def _size(text: str) -> int:
+    """Its words. A whole sentence or a file's name is no heading, and counts as many."""
+    return 99 if SENTENCE_END.search(text) else len(text.split())
+
+
 def _quoted(row: Sequence) -> str:
     text = ", ".join(map(str, _filled(row).values()))
     return repr(text if len(text) <= 40 else f"{text[:39]}…")
@@ -159,26 +165,25 @@ def _kinds(rows: list[list]) -> dict[int, str]:
     return kinds
 
 
-def _own_words(row: list, others: list[list]) -> list[str]:
-    """A row's words, unless one of them recurs in its column, as data does and headings do not."""
-    words = {j: str(cell) for j, cell in _filled(row).items() if not is_value(cell)}
-    recurs = any(words[j] in other[j : j + 1] for other in others if other != row for j in words)
-    return [] if recurs else list(words.values())
+def _own_words(row: list, others: list[list], copies: bool = False) -> list[str]:
+    """A row's words, unless one recurs in its column as data does. A header may have `copies`."""
+    words = {j: cell for j, cell in _filled(row).items() if not is_value(cell)}
+    others = [other for other in others if other is not row and not (copies and other == row)]
+    recurs = any(words[j] in other[j : j + 1] for other in others for j in words)
+    return [] if recurs else list(map(str, words.values()))
 
 
-def _heading_of_lines(lines: list[str], names: Collection) -> int:
+def _heading_of_lines(lines: list[str], names: Set) -> int:
     """Where a single column of text has its heading, or -1 if all its lines are alike."""
-    sizes = [99 if SENTENCE_END.search(line) else len(line.split()) for line in lines]
-    for i, line in enumerate(lines[:5]):
-        is_shortest = sizes[i] < min(sizes[:i] + sizes[i + 1 :], default=0)
-        if key(line) in names or (i == 0 and sizes[i] == 1):
+    sizes = list(map(_size, lines))
+    for i, line in enumerate(lines[: min(5, len(lines) - 1)]):
+        stands_out = sizes[i] == 1 < min(sizes[:i] + sizes[i + 1 :]) and 99 not in sizes[:i]
+        if stands_out or (key(line) in names and (i == 0 or np.median(sizes) > 1)):
             return i
-        if is_shortest and (i == 0 or (sizes[i] == 1 and 99 not in sizes[:i] and lines[i + 1 :])):
-            return i
-    return -1
+    return 0 if sizes[0] == 1 or sizes[0] < min(sizes[1:]) else -1
 
 
-def _header_row(rows: list[list], lines: list[int], kinds: dict, names: Collection) -> int:
+def _header_row(rows: list[list], lines: list[int], kinds: dict, names: Set) -> int:
     """The first row that spans the table, unless enough signs point to a later one."""
     cells = list(map(_filled, rows))
     sizes, usual = list(map(len, cells)), Counter(map(len, rows)).most_common(1)[0][0]
@@ -187,9 +192,8 @@ def _header_row(rows: list[list], lines: list[int], kinds: dict, names: Collecti
     numeric = {j for j, kind in kinds.items() if kind == "number"}
     named = [sum(key(cell) in names for cell in row.values()) for row in cells[: top + 30]]
     for i in range(top + 1, min(len(rows) - 1, top + 30)):
-        if len(_own_words(rows[i], rows[i + 1 :])) < max(sizes[i], width) or rows[i] == rows[top]:
-            continue
-        if any(is_gap(cells[i].get(j)) for j in numeric) or named[i] < named[top]:
+        is_words = len(_own_words(rows[i], rows[i:], copies=True)) >= max(sizes[i], width)
+        if not is_words or rows[i] == rows[top] or any(is_gap(cells[i].get(j)) for j in numeric):
             continue
         odd_values = [is_value(row[j]) for row in cells[top:i] for j in row.keys() - numeric]
         signs = 2 * any(odd_values) + 2 * (len(rows[top]) != usual == len(rows[i]))
@@ -200,12 +204,12 @@ def _header_row(rows: list[list], lines: list[int], kinds: dict, names: Collecti
         for k in range(top + 1, i):  # data above it speaks against it
             is_data = bool(numeric) and all(is_value(cells[k].get(j)) for j in numeric)
             signs -= 2 * (is_data or not _own_words(rows[k], rows[i + 1 :]))
-        if signs >= 3 or named[i] > named[top]:
+        if named[i] >= named[top] and signs + 4 * (named[i] > named[top]) >= 3:
             top = i
     tops = [str(cells[top].get(j)) for j in sorted(numeric)]
     whole = [int(heading) for heading in tops if heading.isdecimal()]  # 0, 1, 2 or 2021, 2022
     is_fair = len(whole) == len(tops) and whole == sorted(set(whole))
-    is_fair &= len(_own_words(rows[top], rows[top + 1 :])) >= sizes[top] - len(tops)
+    is_fair &= len(_own_words(rows[top], rows[top:], copies=True)) >= sizes[top] - len(tops)
     if numeric and all(map(is_value, tops)) and not is_fair:
         raise ValueError(f"It has no header: line {lines[top]} holds data. Add a row of headings.")
     return top
@@ -223,47 +227,31 @@ def _is_units(rows: list[list], numeric: list[int]) -> bool:
     return in_brackets or len(units) > 1 or set(cells) <= set(numeric)
 
 
-def _data_rows(rows: list[list], numeric: list[int]) -> int:
-    """How many rows stand above the totals and remarks at a table's foot."""
-    end = len(rows)
-    while end > 1 and _is_remark(rows[end - 1], rows[: end - 1][-LOOK_AHEAD:], numeric):
-        end -= 1
-    for first in range(max(2, end - 4), end):
-        data, foot = rows[:first], rows[first:end]
-        if all(_adds_up(row, data, numeric) or _is_remark(row, data, numeric) for row in foot):
-            return first
-    return end
-
-
-def _is_remark(row: list, above: list[list], numeric: list[int]) -> bool:
-    """Words where only numbers can be, alone or before the figures of a total; or a comment."""
-    (j, first), *others = _filled(row).items()
-    if is_gap(first) or _own_words(row, above[-LOOK_AHEAD:]) != [first]:
+def _is_footer(row: list, rows: list[list], data: list[list], numeric: list[int]) -> bool:
+    """Whether a row adds up `data`, or has words where only numbers can be, or is a comment."""
+    (j, first), *others = cells = list(_filled(row).items())
+    words = _own_words(row, rows[-LOOK_AHEAD:])
+    if not words and not all(is_value(cell) for _, cell in cells):
         return False
-    if others:
-        return j in numeric and bool(TOTAL.fullmatch(first.rstrip(": ")))
-    return j in numeric or (len(row) == 1 and first[:2] in ("# ", "``"))
+    says_so = any(len(word) < 30 and TOTAL.search(word) for word in words)
+    is_remark = words == [first] and not is_gap(first) and (says_so or not others)
+    if is_remark and (j in numeric or (len(row) == 1 and first[:2] in ("# ", "``"))):
+        return True
+    fits = [_adds_up(j, cell, data, says_so) for j, cell in cells if j in numeric and amount(cell)]
+    return any(fits) and 2 * sum(fits) >= len(fits)
 
 
-def _adds_up(row: list, data: list[list], numeric: list[int]) -> bool:
-    """Whether at least half of a row's figures are their columns' sums or, if it says so, means."""
-    figures = {j: amount(cell) for j, cell in _filled(row).items() if j in numeric}
-    words = _own_words(row, data[-LOOK_AHEAD:])
-    if not words and not all(map(is_value, _filled(row).values())):
-        return False
-    says_so, fits = any(len(word) < 30 and TOTAL.search(word) for word in words), []
+def _adds_up(j: int, cell: Any, data: list[list], says_so: bool) -> bool:
+    """Whether a cell is its column's sum or, if its row says so, mean, by either decimal mark."""
 
-    def column(j: int, rows: list[list]) -> np.ndarray:  # by either decimal mark
-        values = np.array([(amount(r[j]) or NOTHING)[:2] for r in rows if r[j:]] or [(0, 0)])
+    def read(cells: list) -> np.ndarray:
+        values = np.array([a[:2] for a in map(amount, cells) if a] or [(0, 0)], dtype=float)
         return np.where(np.isnan(values), values[:, ::-1], values)
 
-    for j, figure in ((j, figure[:2]) for j, figure in figures.items() if figure):
-        largest = np.abs(np.nan_to_num(column(j, data[-LOOK_AHEAD:]))).max()
-        if not says_so and not np.nanmax(np.abs(figure)) / 2 > largest > 0:
-            fits.append(False)  # an ordinary value may equal a sum by chance
-            continue
-        values = column(j, data)
-        sums, count = np.nansum(values, axis=0), max(np.isfinite(values[:, 0]).sum(), 1)
-        totals = [np.round(t, d) for t in (sums, sums / count)[: 1 + says_so] for d in range(7)]
-        fits.append(bool(np.isclose(totals, figure, rtol=1e-3 if says_so else 1e-6).any()))
-    return any(fits) and 2 * sum(fits) >= len(fits)
+    figure, recent = read([cell]), read([row[j] for row in data[-LOOK_AHEAD:] if row[j:]])
+    if not says_so and not abs(figure).max() / 2 > abs(recent).max() > 0:
+        return False  # an ordinary value may equal a sum by chance
+    values = read([row[j] for row in data if row[j:]])
+    totals = [values.sum(0), values.mean(0)][: 1 + bool(says_so and np.ptp(values[:, 0]))]
+    rounded = [total.round(digits) for total in totals for digits in range(7)]
+    return bool(np.isclose(rounded, figure, rtol=1e-3 if says_so else 1e-6).any())

@@ -152,7 +152,7 @@ class TableReader:
         for name, (_, unread) in zip(names, ends, strict=True):
             if len(unread):
                 raise ValueError(f"The cost needs a time in {self.cite(name, unread[0])}.")
-        start, end = (v.astype(float) if "f" in kinds else v for v, _ in ends)
+        start, end = (pd.to_datetime(v, utc=True) if "M" in kinds else v * 1.0 for v, _ in ends)
         spans, day = end - start, pd.Timedelta(days=1)
         return Column(spans.mask(spans < -day / 2, spans + day) if is_clock else spans)  # overnight
 

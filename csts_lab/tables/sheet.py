@@ -32,7 +32,7 @@ class Number(float):
 class Sheet:
     """`written` is the user's table. `cells` has it trimmed, with None for an empty cell."""
 
-    name = "table"
+    name, title = "table", ""  # of the file, and of a workbook's sheet
     folder: Path | None = None
     tasks: pd.DataFrame | None = None  # of a Label Studio export
     source: tuple = ()  # a file's content, and the encoding and sheet that were asked for

@@ -23,9 +23,9 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
     """A table as UTF-8. Its index is included only if it has a name."""
     named = any(name is not None for name in table.index.names)
     table = table.reset_index(drop=not named, allow_duplicates=True)
-    for position, kind in enumerate(table.dtypes):
+    for j, kind in enumerate(table.dtypes):
         if not pd.api.types.is_numeric_dtype(kind):
-            table.isetitem(position, table.iloc[:, position].astype(object).map(as_text))
+            table.isetitem(j, pd.Series(map(as_text, table.iloc[:, j]), dtype=object))
     text = table.rename(columns=as_text).to_csv(index=False, lineterminator="\r\n")
     # Without the byte-order mark, Excel shows é as Ã©.
     return text.encode("utf-8" if text.isascii() else "utf-8-sig")

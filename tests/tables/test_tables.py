@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from untidy_files import opened, workbook
 
 from csts_lab import Dataset, read_table
 from csts_lab.tables import files, sheet
@@ -32,21 +33,6 @@ HEADER, BODY = CSV.split("\n", 1)
 GERMAN = CLEAN.to_csv(index=False, sep=";", decimal=",", date_format="%d.%m.%Y")
 TSV = CLEAN.to_csv(index=False, sep="\t", lineterminator="\n")
 JSONL = CLEAN.to_json(orient="records", lines=True, date_format="iso")
-
-
-def workbook(**sheets):
-    book, file = openpyxl.Workbook(), io.BytesIO()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append([None if pd.isna(cell) else cell for cell in row])
-    book.save(file)
-    return file.getvalue()
-
-
-def opened(content):
-    return io.BytesIO(content.encode() if isinstance(content, str) else content)
 
 
 def column(*cells, separator=",", **options):
