@@ -188,13 +188,14 @@ class Notebook:
         return self.page.evaluate(FIGURES)
 
     @contextmanager
-    def changing(self):
+    def changing(self, settle=True):
         """Fail unless what the block does changes a figure."""
         self.page.evaluate(f"() => {{ window.before = String({FIGURES}) }}")
         yield
         changed = f"errors.length || String({FIGURES}) !== before"
         self.page.wait_for_function(changed, polling=100, timeout=60_000)
-        self.settle()
+        if settle:
+            self.settle()
 
     def control(self, label, nth=0):
         """The `nth` control with exactly this label."""

@@ -1,4 +1,4 @@
-"""The playground: every control and every picture, on one screen."""
+"""The playground: a few controls and four pictures, on one screen."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,95 +11,125 @@ import traitlets
 from csts_core.strategies import STRATEGIES
 from csts_core.tree_sampler import WITHIN_LEAF
 from csts_lab.book import playground_runs as runs
+from csts_lab.book.playground_cases import CASES, MEANINGS, OWN, case_of, case_settings
 from csts_lab.datasets.costs import COSTS
 from csts_lab.datasets.named import BUNDLED, GENERATED
-from csts_lab.study.statistics import areas, paired_difference
+from csts_lab.study.statistics import paired_difference, who_wins
 from csts_lab.views import theme
-from csts_lab.views.controls import Stepper, picker, standard, with_help
+from csts_lab.views.controls import Stepper, picker, standard
 from csts_lab.views.curves import learning_curves
-from csts_lab.views.linked import BELOW, LEGEND, heading
+from csts_lab.views.linked import FIXED_AXIS, caption, coloured, heading
 from csts_lab.views.page import Item
 from csts_lab.views.panel import Panel
-from csts_lab.views.parameters import one_of
+from csts_lab.views.parameters import check_parameters, either, number, one_of, whole
 from csts_lab.views.partition import SHADES
 from csts_lab.views.tree import TreeView
 
 RIVALS = ("none", *(name for name in STRATEGIES if name not in ("csts", "random")))
-RULES = {"within_leaf": one_of(WITHIN_LEAF), "rival": one_of(RIVALS)}
-MANY_SEEDS = 20
-# The words under a picker tell what its present choice means.
-MEANINGS = {
-    "dataset": {
-        **dict.fromkeys(GENERATED, "made up; the real sets are listed last"),
-        "breast_cancer": "real: tumours, by 30 measurements",
-        "wine": "real: wines, by 13 measurements",
-        "digits": "real: handwriting, in 64 pixels",
-        "iris": "real: flowers, by 4 measurements",
-    },
-    "cost": {
-        "reverse_distance": "dear near the class boundary",
-        "distance": "dear far from the class boundary",
-        "wide": "very unequal, and easy to predict",
-        "rough": "very unequal, and hard to predict",
-    },
-    "within_leaf": {
-        "random": "ask for any of its rows",
-        "uncertainty": "ask where a classifier is least sure",
-        "representative": "ask for the row nearest its centre",
-        "least_cost": "ask next to its cheapest answer",
-    },
+RULES = {
+    "within_leaf": one_of(WITHIN_LEAF),
+    "rival": one_of(RIVALS),
+    "t": either(number(0, 1), one_of([None])),
+    "repeats": either(whole(1), one_of([None])),
 }
+MANY_SEEDS = 50
+WITHOUT_A_CASE = {"cost": None, "learner": "logistic", "t": 0.1, "shade": "probability"}
+UNFOLDED = ("case", "alpha", "beta", "gamma", "t", "query")
+# A verdict here is about the rows on show. Given those, the seeds are independent draws.
+OVERLAP = 0.0
 
 
 class Playground(Panel):
-    """`results()` gives its tables and figures as they now stand."""
+    """Notebook 00's panel. The arguments are that notebook's parameters.
+
+    Those that are None come from `case`, which is the first of `CASES` unless a `dataset` is
+    named. `results()` gives the tables and figures as they now stand.
+
+    >>> settings = {"alpha": 2.0, "beta": 0.5, "gamma": 0.5, "t": 0.0, "within_leaf": "random"}
+    >>> playground = Playground("iris", "wide", 1.0, 0, 1, "none", **settings)
+    >>> len(playground.results()["queries"])
+    120
+    """
+
+    offline_controls = UNFOLDED
 
     def __init__(
         self,
-        dataset: str,
+        dataset: str | None,
         cost: str | None,
         budget: float,
         seed: int,
-        repeats: int,
+        repeats: int | None,
         rival: str,
         *,
         alpha: float,
         beta: float,
         gamma: float,
-        t: float,
+        t: float | None,
         within_leaf: str,
+        learner: str | None = None,
+        case: str | None = None,
     ) -> None:
-        cost = runs.data_of(dataset, cost).cost_name
+        rules = {"case": one_of([*CASES, None]), "learner": one_of([*runs.LEARNERS, None])}
+        check_parameters({"case": case, "learner": learner}, **rules)
+        case = case or (None if dataset else next(iter(CASES)))
+        given = {"dataset": dataset, "cost": cost, "learner": learner, "t": t}
+        start = case_settings(case) if case else dict(WITHOUT_A_CASE)
+        start |= {name: value for name, value in given.items() if value is not None}
+        repeats = repeats or (MANY_SEEDS if case else 1)
+        dataset = start["dataset"]
+        cost = runs.data_of(dataset, start["cost"]).cost_name
+        self._costs = {dataset: tuple(dict.fromkeys([*COSTS, cost]))}  # a column is one set's alone
         datasets = dict.fromkeys([*GENERATED, *BUNDLED, dataset])
-        costs = dict.fromkeys([*COSTS, cost])
         self._run: runs.Run | None = None
+        self._following = False
         self._averaged: tuple[dict[str, Any], int] = {}, 1  # for which settings, how many seeds
+        self.figures = []
         super().__init__(
             self._picture,
-            dataset=picker("data", dataset, list(datasets), "the rows to be labelled"),
-            cost=picker("cost", cost, list(costs), "what each row costs to label"),
-            budget=standard("budget", budget),
-            seed=standard("seed", seed),
-            rival=picker("rival", rival, RIVALS, "one more strategy to compare with"),
             alpha=standard("alpha", alpha),
             beta=standard("beta", beta),
             gamma=standard("gamma", gamma),
-            t=standard("t", t),
-            within_leaf=picker("in a leaf", within_leaf, WITHIN_LEAF, "which of its rows to ask"),
+            t=standard("t", start["t"]),
             query=Stepper("query", 0, 0, 0, "watch the tree grow, one answer at a time", 250),
-            shade=picker("shade", "probability", list(SHADES), "what the leaves are tinted by"),
+            dataset=picker("data", dataset, list(datasets), "the rows to be labelled"),
+            cost=picker("cost", cost, self._costs[dataset], "what each row costs to label"),
+            learner=picker("learner", start["learner"], list(runs.LEARNERS), ""),
+            rival=picker("rival", rival, RIVALS, "one more strategy to compare with"),
+            budget=standard("budget", budget),
+            seed=standard("seed", seed),
+            within_leaf=picker("in a leaf", within_leaf, WITHIN_LEAF, "which of its rows to ask"),
+            shade=picker("shade", start["shade"], list(SHADES), "what the leaves are tinted by"),
+            # Last, so that `set` and the offline site apply a case after the other values.
+            case=picker(
+                "case",
+                case_of(dataset, cost, start["learner"]),
+                [*CASES, OWN],
+                "Choose the data, the cost and the learner under More settings.",
+            ),
         )
         for name, meanings in MEANINGS.items():
             _explain(self.controls[name], meanings)
-        seeds = repeats if repeats > 1 else MANY_SEEDS
-        self.button = widgets.Button(
-            description=f"Average {seeds} seeds", tooltip="one seed's curve is noisy"
-        )
-        self.button.on_click(lambda _: self.average(seeds))
-        self.add_class("csts-playground")
-        self.children[0].children += (with_help(self.button),)
+        self._arrange(repeats if repeats > 1 else MANY_SEEDS)
         if repeats > 1:
             self.average(repeats)
+
+    def _arrange(self, seeds: int) -> None:
+        """The case, the paper's four settings and the player, and the rest in a fold."""
+        self.button = widgets.Button(description=f"Average {seeds} seeds", tooltip="One is noisy")
+        self.button.on_click(lambda _: self.average(seeds))
+        self.more = widgets.ToggleButton(description="More settings", tooltip="Show or hide")
+        grid = self.children[0]
+        boxes = dict(zip(self.controls, grid.children, strict=True))
+        boxes["case"].add_class("csts-case")
+        first = [boxes.pop(name) for name in UNFOLDED]
+        buttons = widgets.Box([self.button, self.more]).add_class("csts-buttons")
+        fold = widgets.Box(list(boxes.values())).add_class("csts-fold")
+        traitlets.dlink(
+            (self.more, "value"), (fold.layout, "display"), lambda on: None if on else "none"
+        )
+        grid.children = (*first, buttons, fold)
+        self.add_class("csts-playground")
 
     def average(self, repeats: int) -> None:
         """Show the mean curves over this many seeds, until a setting changes."""
@@ -132,12 +162,38 @@ class Playground(Panel):
         figures = {name: live.figure for name, live in zip(names, self.figures, strict=True)}
         return {"queries": queries, "leaves": leaves, "curve": self.curves, **figures}
 
+    def _moved(self, change: Any) -> None:
+        if self._following:
+            return
+        self._following = True
+        try:
+            self._follow(change.owner)
+        finally:
+            self._following = False
+        super()._moved(change)
+
+    def _follow(self, moved: widgets.Widget) -> None:
+        """Keep the case, the data and the cost in step with the control that has moved."""
+        controls = self.controls
+        case, dataset, cost = controls["case"], controls["dataset"], controls["cost"]
+        if moved is case and case.value == OWN:
+            self.more.value = True
+            return
+        if moved is case:
+            for name, value in case_settings(case.value).items():
+                controls[name].value = value
+        costs, chosen = self._costs.get(dataset.value, tuple(COSTS)), cost.value
+        if costs != cost.options:
+            cost.options = costs
+            cost.value = chosen if chosen in costs else costs[0]
+        case.value = case_of(dataset.value, cost.value, controls["learner"].value)
+
     @staticmethod
     def _settings(values: dict[str, Any]) -> dict[str, Any]:
         """The values that decide the curves."""
-        return {name: value for name, value in values.items() if name not in ("query", "shade")}
+        return {k: value for k, value in values.items() if k not in ("query", "shade", "case")}
 
-    def _picture(self, query: int, shade: str, **settings: Any) -> list[Item]:
+    def _picture(self, query: int, shade: str, case: str, **settings: Any) -> list[Item]:
         run, t = _csts_run(settings, settings["seed"]), settings["t"]
         sampler, pool = runs.sampler_of(run), runs.parts_of(run.split)[0]
         asked = len(sampler.known()[0])
@@ -147,28 +203,19 @@ class Playground(Panel):
             self._run, stepper.max, stepper.value = run, asked, query
         now = sampler if query == asked else sampler.replay(query)
         self.view = view = TreeView(now, runs.plane_of(run.split))
+        tree_figures = (
+            view.partition(shade, t, pool.y, height=410),
+            view.diagram(height=205),
+            view.leaf_bars(pool.costs, height=205),
+        )
+        # Sent now, so that the browser draws these while the curves are scored.
+        for live, figure in zip(self.figures, tree_figures, strict=False):
+            live.figure = figure
         repeats = self._averaged[1] if self._averaged[0] == settings else 1
         self.curves = _curves(settings, range(run.split.seed, run.split.seed + repeats))
-        spent = now.spent / (pool.costs.sum() or 1)
-        rows, labels = now.assigned(t)
-        counts = {
-            f"of {len(pool):,} rows bought": query,
-            "more labelled by the tree": len(rows),
-            "of those wrongly": int(np.sum(pool.y[rows] != labels)),
-        }
-        tiles = "".join(f"<span><b>{count:,}</b> {words}</span>" for words, count in counts.items())
-        summary = (
-            f'<div class="csts-tiles">{tiles}</div>\n\n{_verdict(self.curves)}\n\n'
-            f'<p class="csts-help">The curves score logistic regression with C fixed at '
-            f"{runs.C:g}, at {runs.BUDGETS} budgets.</p>"
-        )
-        return [
-            (
-                view.partition(shade, t, pool.y, height=410),
-                [view.diagram(height=205), view.leaf_bars(pool.costs, height=205)],
-                [_accuracy(self.curves, t, spent), summary],
-            )
-        ]
+        accuracy = _accuracy(self.curves, t, now.spent / (pool.costs.sum() or 1))
+        summary = f"{_tiles(run, now, t, query == asked)}\n\n{_verdict(self.curves, t)}"
+        return [(tree_figures[0], list(tree_figures[1:]), [accuracy, summary])]
 
 
 def _explain(control: widgets.Widget, meanings: dict[str, str]) -> None:
@@ -184,43 +231,83 @@ def _csts_run(settings: dict[str, Any], seed: int) -> runs.Run:
 
 def _curves(settings: dict[str, Any], seeds: Sequence[int]) -> pd.DataFrame:
     others = ["random"] if settings["rival"] == "none" else ["random", settings["rival"]]
-    curves = []
+    curves, learner = [], settings["learner"]
     for seed in seeds:
         run = _csts_run(settings, seed)
-        curves.append(runs.curve_of(run, settings["t"]))
+        curves.append(runs.curve_of(run, settings["t"], learner))
         if settings["t"] > 0:  # the same queries, to show what the assigned labels add or spoil
-            curves.append(runs.curve_of(run, 0.0).assign(strategy="csts_t0"))
-        curves += [runs.curve_of(runs.Run(run.split, run.budget, name), 0.0) for name in others]
+            curves.append(runs.curve_of(run, 0.0, learner).assign(strategy="csts_t0"))
+        for name in others:
+            curves.append(runs.curve_of(runs.Run(run.split, run.budget, name), 0.0, learner))
     return pd.concat(curves, ignore_index=True)
 
 
-def _verdict(curves: pd.DataFrame) -> str:
-    rivals = [name for name in curves["strategy"].unique() if name not in ("csts", "csts_t0")]
-    repeats = curves["repeat"].nunique()
+def _names(curves: pd.DataFrame, t: float) -> dict[str, str]:
+    with_t = {"csts": f"csts (t = {t:g})", "csts_t0": "csts (t = 0)"} if t > 0 else {}
+    return {name: with_t.get(name, name) for name in curves["strategy"].unique()}
+
+
+def _tiles(run: runs.Run, now: Any, t: float, finished: bool) -> str:
+    """The labels so far in the run on show, beside those that random buys for the same money."""
+    pool = runs.parts_of(run.split)[0]
+    random_costs = runs.sampler_of(runs.Run(run.split, run.budget, "random")).known()[2]
+    by_random = len(random_costs) if finished else np.sum(random_costs.cumsum() <= now.spent)
+    rows, labels = now.assigned(t)
+    wrong = np.sum(pool.y[rows] != labels)
+    tiles = {
+        "labels bought by csts": len(now.known()[0]),
+        "by random, for the same money": by_random,
+        f"free labels, {wrong:,} wrong" if t > 0 else "free labels, as t is 0": len(rows),
+    }
+    spans = "".join(f"<span><b>{count:,}</b> {words}</span>" for words, count in tiles.items())
+    return f'<div class="csts-tiles">{spans}</div>'
+
+
+def _verdict(curves: pd.DataFrame, t: float) -> str:
+    names, repeats = _names(curves, t), curves["repeat"].nunique()
     if repeats == 1:
-        means = areas(curves).droplevel(["dataset", "cost", "repeat"])
-        scores = ", ".join(f"{name} **{means[name]:.1%}**" for name in ["csts", *rivals])
-        return f"Mean accuracy: {scores}. That is one seed, so average before you judge."
-    gains = []
-    for name in rivals:
-        mean, _, high = paired_difference(curves, "csts", name)
-        gains.append(f"**{mean:+.1f} ± {high - mean:.1f}** against {name}")
-    return f"Over {repeats} seeds, csts scores {' and '.join(gains)} (points, paired, 95%)."
+        strategy, accuracy = curves["strategy"].to_numpy(), curves["accuracy"].to_numpy()
+        scores = (f"{names[name]} **{accuracy[strategy == name].mean():.1%}**" for name in names)
+        return f"Mean accuracy: {', '.join(scores)}. That is one seed: average to see who wins."
+    others = [name for name in names if name not in ("csts", "random")]
+    pairs = [("csts", "random"), *(("csts", name) for name in others)]
+    pairs += [(name, "random") for name in others if name != "csts_t0"]
+    first, *rest = (
+        who_wins(paired_difference(curves, a, b, overlap=OVERLAP), names[a], names[b])
+        for a, b in pairs
+    )
+    return (
+        f'**{first}** {" ".join(rest)}\n\n<p class="csts-help">Mean accuracy over the budgets, '
+        f"on {repeats} seeds. Each ± and band is the 95% interval of a paired difference, "
+        "for these rows alone.</p>"
+    )
 
 
 def _accuracy(curves: pd.DataFrame, t: float, spent: float) -> dict[str, Any]:
+    names = _names(curves, t)
+    key = []
+    for name, shown in names.items():
+        line = theme.strategy_line(name)
+        sample = {"solid": "━━", "dot": "···"}.get(line["dash"], "╸╸╸")
+        key.append(f"{coloured(f'<b>{sample}</b>', line['color'])} {shown}")
+    rows = "<br>".join("   ".join(key[i : i + 2]) for i in range(0, len(key), 2))
     now = {"type": "line", "x0": spent, "x1": spent, "yref": "paper", "y0": 0, "y1": 1}
     figure = learning_curves(
         curves,
-        names={"csts": f"csts, t = {t:g}", "csts_t0": "csts, t = 0"},
-        height=265,
+        names=names,
+        baseline="random",
+        overlap=OVERLAP,
+        height=245,
         title=heading("What the money buys"),
-        margin={"l": 45, "r": 12, "t": 24, "b": 36},
-        legend=LEGEND | BELOW,
+        margin={"l": 58, "r": 14, "t": 24, "b": 58 + 14 * (len(key) > 2)},
+        showlegend=False,
+        annotations=[caption(rows, x=1, xanchor="right", y=0, yanchor="top", yshift=-38)],
         shapes=[now | {"line": {"color": theme.MUTED, "width": 1}}],
     )
     # Whole tenths up to 100%: an axis that fitted the curves would blow their noise up.
-    lowest = curves.groupby(["strategy", "budget"])["accuracy"].mean().min()
-    figure["layout"]["yaxis"]["range"] = [max(0, np.floor(10 * lowest - 0.1) / 10), 1.005]
-    figure["layout"]["xaxis"] |= {"range": [0, 1.03 * curves["budget"].max()], "nticks": 6}
+    lowest = min(np.min(trace["y"]) for trace in figure["data"])
+    layout = figure["layout"]
+    layout["yaxis"] |= {"range": [max(0, np.floor(10 * lowest - 0.1) / 10), 1.005], **FIXED_AXIS}
+    layout["xaxis"] |= {"range": [0, 1.03 * curves["budget"].max()], "nticks": 6, **FIXED_AXIS}
+    layout["xaxis"]["title"]["text"] = "share of the total cost spent"
     return figure

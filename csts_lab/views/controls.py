@@ -22,14 +22,24 @@ STANDARD: dict[str, tuple[str, float, float, float, float, str]] = {
 def slider(
     label: str, value: float, low: float, high: float, step: float, help: str, **options: Any
 ) -> widgets.Widget:
-    """A slider, of integers if `step` is one. Its range widens to hold `value`."""
+    """A slider, of integers if `step` is one. Its range widens to hold `value`.
+
+    `help` is shown under it, and `options` go to ipywidgets.
+
+    >>> slider("rows", 50, 10, 100, 10, "the size of the pool").value
+    50
+    """
     kind = widgets.IntSlider if isinstance(step, int) else widgets.FloatSlider
     low, high = min(low, value), max(high, value)
     return kind(value, min=low, max=high, step=step, description=label, tooltip=help, **options)
 
 
 def standard(name: str, value: float | None = None, **options: Any) -> widgets.Widget:
-    """The slider for alpha, beta, gamma, t, budget or seed, the same in every notebook."""
+    """The slider for alpha, beta, gamma, t, budget or seed, the same in every notebook.
+
+    >>> standard("alpha", 3.0).description
+    'α'
+    """
     label, default, *rest = STANDARD[name]
     return slider(label, default if value is None else value, *rest, **options)  # type: ignore[arg-type]
 
@@ -37,17 +47,42 @@ def standard(name: str, value: float | None = None, **options: Any) -> widgets.W
 def picker(
     label: str, value: Any, choices: Iterable[Any] | Mapping[str, Any], help: str
 ) -> widgets.Dropdown:
-    """A choice among values, or among a dict from what is shown to its value."""
+    """A choice among values, or among a dict from what is shown to its value.
+
+    >>> picker("cut", 0, {"across": 0, "down": 1}, "which way to cut").label
+    'across'
+    """
     options = list(choices.items() if isinstance(choices, Mapping) else choices)
     return widgets.Dropdown(options=options, value=value, description=label, tooltip=help)
 
 
 def toggle(label: str, value: bool, help: str) -> widgets.Checkbox:
+    """A checkbox.
+
+    >>> toggle("costs", True, "show what each row costs").value
+    True
+    """
     return widgets.Checkbox(value, description=label, tooltip=help, indent=False)
 
 
+class _Play(widgets.Play):
+    def get_state(self, key: Any = None, drop_defaults: bool = False) -> dict[str, Any]:
+        # A reloaded page asks for the whole state. The timer went with the old page, so pause.
+        if key is None:
+            self.playing = False
+        return super().get_state(key, drop_defaults)
+
+
 class Stepper(widgets.HBox):
-    """Play, pause and step through `low` to `high`. Set `max` when the run's length changes."""
+    """Play, pause and step through `low` to `high`, a step every `interval` milliseconds.
+
+    Set `max` when the run's length changes.
+
+    >>> stepper = Stepper("query", 0, 0, 10, "play the run")
+    >>> stepper.forward.click()
+    >>> stepper.value
+    1
+    """
 
     value = traitlets.Int()
     max = traitlets.Int()
@@ -58,7 +93,7 @@ class Stepper(widgets.HBox):
     ) -> None:
         self.description, self.min = label, low
         self.slider = slider(label, min(value, high), low, high, 1, help)
-        self.play = widgets.Play(self.slider.value, min=low, max=high, interval=interval)
+        self.play = _Play(self.slider.value, min=low, max=high, interval=interval)
         self.back = widgets.Button(icon="step-backward", tooltip="One step back")
         self.forward = widgets.Button(icon="step-forward", tooltip="One step forward")
         super().__init__([self.play, self.back, self.forward, self.slider], tooltip=help)

@@ -73,7 +73,11 @@ class Carried(anywidget.AnyWidget):
 
 
 class LiveFigure(Carried):
-    """Shows `figure`; assign another to redraw."""
+    """A widget that shows `figure`, a plotly figure or its dict. Assign another to redraw.
+
+    >>> live = LiveFigure({"data": [{"type": "bar", "y": [1, 2]}]})
+    >>> live.figure = {"data": [{"type": "bar", "y": [2, 1]}]}
+    """
 
     _esm = asset("plot.js") + asset("live.js")
     theme_colours = traitlets.Dict(

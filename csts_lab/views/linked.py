@@ -5,10 +5,27 @@ from typing import Any
 Trace = dict[str, Any]
 LEGEND = {"orientation": "h", "font": {"size": 11}, "tracegroupgap": 0}
 BELOW = {"x": 0, "xref": "container", "y": 0, "yref": "container"}
+# Plotly measures no labels on such an axis. The figure's margins must leave them room.
+FIXED_AXIS = {"automargin": False, "ticklabeloverflow": "allow", "tickangle": 0}
 
 
 def heading(text: str) -> dict[str, Any]:
     return {"text": text, "font": {"size": 13, "weight": 600}, "x": 0.01, "xref": "container"}
+
+
+def caption(text: str, **place: Any) -> dict[str, Any]:
+    """An annotation, placed in shares of the plot. As a key, it draws much faster than a legend."""
+    style = {"showarrow": False, "font": {"size": 11}, "align": "left"}
+    return {"text": text, "xref": "paper", "yref": "paper", **style, **place}
+
+
+def coloured(text: str, colour: str) -> str:
+    return f'<span style="color:{colour}">{text}</span>'
+
+
+def hover_notes(notes: Any, ids: Any) -> Trace:
+    """Makes a trace's points stand for these nodes, and show their notes under the mouse."""
+    return {"customdata": ids, "hovertext": notes[ids], "hoverinfo": "text"}
 
 
 def markers(x: Any, y: Any, marker: Trace, name: str | None = None) -> Trace:

@@ -7,21 +7,21 @@ async function render({ model, el }) {
   let figure = JSON.parse(carrier.get("value"));
   const element = el.appendChild(document.createElement("div"));
   el.classList.add("csts-figure");
-  element.style.height = `${figure.layout.height}px`;
+  element.style.height = `calc(${figure.layout.height} * var(--csts-pixel, 1px))`;
 
   function report(kind, { curveNumber, pointNumber, x, y, customdata }) {
     if (!figure.events.includes(kind)) return;
     model.send({ kind, point: { trace: curveNumber, index: pointNumber, x, y, customdata } });
   }
 
-  function themed() {
+  // Read when the theme or the size changes. At each drawing, it would make the browser lay out the page.
+  let colours = [], visible = false;
+  function look() {
     const style = getComputedStyle(document.body);
-    let json = carrier.get("value");
-    for (const [colour, variable] of Object.entries(model.get("theme_colours"))) {
-      const value = style.getPropertyValue(variable).trim() || colour;
-      json = json.replaceAll(`"${colour}"`, JSON.stringify(value));
-    }
-    return json;
+    const inTheme = ([colour, variable]) => [colour, style.getPropertyValue(variable).trim() || colour];
+    colours = Object.entries(model.get("theme_colours")).map(inTheme);
+    visible = element.clientWidth > 0;
+    draw();
   }
 
   // One drawing at a time, always of the newest figure: a quick drag skips the stale ones.
@@ -29,29 +29,34 @@ async function render({ model, el }) {
   let drawn;
   function draw() {
     queue = queue.then(async (Plotly) => {
-      const json = themed();
-      if (json !== drawn && element.clientWidth) {
+      let json = carrier.get("value");
+      for (const [ours, theirs] of colours) json = json.replaceAll(`"${ours}"`, JSON.stringify(theirs));
+      if (json !== drawn && visible) {
         // After Run All, the playground would be half below the window's edge.
         if (!drawn) el.closest(".csts-playground")?.scrollIntoView({ block: "nearest" });
         drawn = json;
         figure = JSON.parse(json);
         await plot(Plotly, element, figure, report).catch(console.error);
+        if (figure.events.includes("picture")) {
+          const url = await Plotly.toImage(...forExport(element));
+          model.send({ kind: "picture", point: { url } });
+        }
       }
       return Plotly;
     });
   }
 
   carrier.on("change:value", draw);
-  const shown = new ResizeObserver(draw);
+  const shown = new ResizeObserver(look);
   shown.observe(element);
-  const theme = new MutationObserver(draw);
+  const theme = new MutationObserver(look);
   theme.observe(document.body, { attributeFilter: ["data-jp-theme-name"] });
-  document.addEventListener("load", draw, true); // a theme's style sheet comes after its name
+  document.addEventListener("load", look, true); // a theme's style sheet comes after its name
   return () => {
     carrier.off("change:value", draw);
     shown.disconnect();
     theme.disconnect();
-    document.removeEventListener("load", draw, true);
+    document.removeEventListener("load", look, true);
     queue.then((Plotly) => Plotly.purge(element));
   };
 }

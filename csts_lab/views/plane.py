@@ -18,6 +18,9 @@ class Plane:
 
     One or two features are drawn as they are, in their own units, and `exact` is true. More are
     projected on their first two principal components. `shown` marks the rows worth drawing.
+
+    >>> Plane(np.eye(2)).exact, Plane(np.eye(3)).exact
+    (True, False)
     """
 
     def __init__(self, pool: Any) -> None:
@@ -43,7 +46,7 @@ class Plane:
             self.titles = ["principal component 1", "principal component 2"]
             with np.errstate(invalid="ignore"):  # rows that are all alike have no variance
                 self.x, self.y = PCA(2, random_state=0).fit_transform(X).T
-        self.x, self.y = _short(self.x), _short(self.y)
+        self.x, self.y = _rounded(self.x), _rounded(self.y)
         self.ranges = [_padded(self.x), _padded(self.y)]
         self.shown = rng.permutation(size) < MOST_POINTS
 
@@ -65,6 +68,6 @@ def _padded(values: np.ndarray) -> list[float]:
     return [float(values.min() - margin), float(values.max() + margin)]
 
 
-def _short(values: np.ndarray) -> np.ndarray:
+def _rounded(values: np.ndarray) -> np.ndarray:
     """Rounded far below a pixel, which makes them quicker to send."""
     return values.round(6 - math.floor(math.log10(np.ptp(values) or 1)))

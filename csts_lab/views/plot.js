@@ -12,24 +12,85 @@ function outline(source, key) {
     const points = shape.x.map(pixel);
     const r = shape.ring;
     const ring = ([x, y]) => `M${x - r},${y}a${r},${r} 0 1,0 ${2 * r},0a${r},${r} 0 1,0 ${-2 * r},0`;
-    const path = document.createElementNS("http://www.w3.org/2000/svg", "path");
-    path.setAttribute("class", "csts-outline");
-    path.setAttribute("d", r ? points.map(ring).join("") : `M${points.join("L")}Z`);
-    path.style.cssText = `fill:none;stroke:${font.color};stroke-width:${r < 6 ? 1 : 2.5}`;
-    plot.querySelector(".main-svg").append(path);
+    svg(plot.querySelector(".main-svg"), "path", {
+      class: "csts-outline",
+      d: r ? points.map(ring).join("") : `M${points.join("L")}Z`,
+      style: `fill:none;stroke:${font.color};stroke-width:${r < 6 ? 1 : 2.5}`,
+    });
   }
 }
 
-/** Draw a figure, as wide as its element. `report(kind, point)` hears of clicks and hovers. */
+/** Many markers that differ only in colour. A node for each would be most of the drawing time. */
+function isCloud({ type, mode, x, cliponaxis, marker = {} }) {
+  const { color, line = {}, ...rest } = marker;
+  const uniform = Object.values({ ...rest, ...line }).every((value) => typeof value !== "object");
+  const named = [color].flat().every((value) => typeof value === "string");
+  return type === "scatter" && mode === "markers" && x?.length > 12 && uniform && named && cliponaxis !== false;
+}
+
+/** Plotly draws one marker of each cloud. Repeat it at all the points, as one node for each colour. */
+function stampClouds(element) {
+  for (const old of element.querySelectorAll(".csts-cloud")) old.remove();
+  const layout = element._fullLayout;
+  for (const group of element.querySelectorAll(".scatterlayer .trace")) {
+    const points = group.__data__, { marker, xaxis, yaxis, index } = points[0].trace;
+    const sample = marker?.maxdisplayed === 1 && group.querySelector(".point");
+    if (!sample) continue;
+    const [across, up] = [xaxis, yaxis].map((id) => layout[`${id[0]}axis${id.slice(1)}`]);
+    const places = new Map();
+    for (const { x, y, mc: colour = marker.color } of points) {
+      const place = [across.c2p(x), up.c2p(y)];
+      if (place.every(Number.isFinite)) places.set(colour, `${places.get(colour) ?? ""} ${place}`);
+    }
+    const cloud = svg(group, "g", { class: "csts-cloud" });
+    for (const [colour, list] of places) {
+      const id = `csts-${layout._uid}-${index}-${cloud.childElementCount}`;
+      const stamp = svg(cloud, "marker", { id, overflow: "visible", markerUnits: "userSpaceOnUse" });
+      const shape = svg(stamp, "path", { d: sample.getAttribute("d"), style: sample.style.cssText });
+      const paint = shape.style.fill === "none" ? "stroke" : "fill";
+      Object.assign(shape.style, { [paint]: colour, [`${paint}Opacity`]: 1 });
+      svg(cloud, "polyline", { points: list, style: `fill:none;marker:url(#${id})` });
+    }
+    sample.remove();
+  }
+}
+
+function svg(parent, tag, attributes) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  return parent.appendChild(node);
+}
+
+/** The arguments of an export. From the element itself, it would have one marker of each cloud. */
+function forExport({ wholeData: data, layout }, options) {
+  return [{ data, layout }, { format: "png", width: layout.width, height: layout.height, ...options }];
+}
+
+function download(element) {
+  Plotly.downloadImage(...forExport(element, { filename: "figure", scale: 2 }));
+}
+
+/** Draw a figure, as large as its element. `report(kind, point)` hears of clicks and hovers. */
 async function plot(Plotly, element, { data, layout, frames, config }, report = () => {}) {
   const first = !element.data;
-  element.style.height = `${layout.height}px`;
+  element.style.height = `calc(${layout.height} * var(--csts-pixel, 1px))`;
+  // Measuring makes the browser lay out the page, so only a new height is measured here.
+  if (element.size?.asked !== layout.height) measure(element, layout.height);
   element.querySelector(".csts-outline")?.remove();
-  layout = { ...layout, width: element.clientWidth || 700 };
   for (const trace of data.filter(({ meta }) => meta === "notes"))
     trace.hovertext = trace.customdata.map((key) => layout.meta.notes[key]);
-  await Plotly.react(element, { data, layout, frames, config });
+  element.wholeData = data;
+  const sampled = (trace) => ({ ...trace, marker: { ...trace.marker, maxdisplayed: 1 } });
+  const save = { name: "save", title: "Save as PNG", icon: Plotly.Icons.camera, click: download };
+  await Plotly.react(element, {
+    data: data.map((trace) => (isCloud(trace) ? sampled(trace) : trace)),
+    layout: { ...layout, ...element.size.pixels },
+    config: { ...config, modeBarButtons: [[save, ...config.modeBarButtons[0]]] },
+    frames,
+  });
   if (!first) return;
+  stampClouds(element);
+  element.on("plotly_afterplot", () => stampClouds(element));
   element.on("plotly_click", ({ points }) => report("click", points[0]));
   element.on("plotly_hover", ({ points }) => {
     outline(element, points[0].customdata);
@@ -37,9 +98,17 @@ async function plot(Plotly, element, { data, layout, frames, config }, report = 
   });
   element.on("plotly_unhover", () => outline(element, null));
   new ResizeObserver(() => {
-    const width = element.clientWidth;
-    if (width && element.layout && width !== element.layout.width) Plotly.relayout(element, { width });
+    if (!element.clientWidth || !element.layout) return;
+    const { width, height } = measure(element, element.size.asked);
+    if (width !== element.layout.width || height !== element.layout.height)
+      Plotly.relayout(element, { width, height });
   }).observe(element);
+}
+
+function measure(element, asked) {
+  const pixels = { width: element.clientWidth || 700, height: element.clientHeight || asked };
+  element.size = { asked, pixels };
+  return pixels;
 }
 
 /** Plotly, which arrives once per page, before or after the figures that wait for it. */

@@ -25,6 +25,7 @@ CLASSES = (
     *("#d55e00", "#b5b020", "#8c6bd8", "#a5764a", "#7d8f99"),
 )
 SYMBOLS = ("circle", "diamond", "square", "triangle-up", "triangle-down", "pentagon", "hourglass")
+GLYPHS = "●◆■▲▼⬟⧗"  # the symbols as text
 
 # name: (colour, dash)
 STRATEGIES = {
@@ -86,7 +87,8 @@ TEMPLATE: dict[str, Any] = {
 HEIGHT = 360  # of a figure whose layout names none
 
 # The buttons are listed, so that none can appear that sends the reader's data anywhere.
-CONFIG = {"displaylogo": False, "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetScale2d"]]}
+# plot.js adds one that saves a picture.
+CONFIG = {"displaylogo": False, "modeBarButtons": [["zoom2d", "pan2d", "resetScale2d"]]}
 
 
 def class_colour(index: int) -> str:
@@ -95,6 +97,10 @@ def class_colour(index: int) -> str:
 
 def class_symbol(index: int) -> str:
     return SYMBOLS[index % len(SYMBOLS)]
+
+
+def class_glyph(index: int) -> str:
+    return GLYPHS[index % len(GLYPHS)]
 
 
 def leaf_colour(leaf: int) -> str:
@@ -112,7 +118,7 @@ def strategy_line(name: str, among: Iterable[str] = ()) -> dict[str, Any]:
 
 def translucent(colour: str, opacity: float) -> str:
     red, green, blue = bytes.fromhex(colour[1:])
-    return f"rgba({red},{green},{blue},{opacity:.3g})"
+    return f"rgba({red},{green},{blue},{round(opacity, 3):g})"
 
 
 def scale(quantity: str, low: float = 0.15, high: float = 1.0) -> list[list[Any]]:
@@ -125,7 +131,11 @@ _MARKUP = re.compile(r"""[&<>"'%*`~|\[\]$\\\n]|(?<![^\W_])_|_(?![^\W_])""")
 
 
 def escape(text: object) -> str:
-    """A user's text, made literal for plotly labels, markdown and the content of HTML tags."""
+    """A user's text, made literal for plotly labels, markdown and the content of HTML tags.
+
+    >>> escape("<b>")
+    '&#60;b&#62;'
+    """
 
     def literal(match: re.Match[str]) -> str:
         entity = f"&#{ord(match[0])};"

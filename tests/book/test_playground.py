@@ -4,11 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from papermill import PapermillExecutionError
-from scipy import sparse
+from playwright.sync_api import expect
+from scipy import sparse, stats
+from sklearn.neighbors import KNeighborsClassifier
 
 from csts_core import TreeSampler
 from csts_lab import load_dataset, simulate
 from csts_lab.book import playground_runs as runs
+from csts_lab.book.playground_cases import CASES, OWN, case_settings
 from csts_lab.views.figure import to_json
 from csts_lab.views.plane import Plane
 from csts_lab.views.tree import TreeView
@@ -20,7 +23,7 @@ NAME = "00_playground"
 
 @pytest.fixture
 def playground():
-    return run_cells(NAME)["playground"]
+    return run_cells(NAME, dataset="blobs")["playground"]
 
 
 def pictures(playground):
@@ -52,7 +55,16 @@ def test_a_misspelt_parameter_fails_papermill():
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("beta", 2), ("dataset", "nowhere"), ("cost", "free"), ("within_leaf", "x"), ("rival", "x")],
+    [
+        ("beta", 2),
+        ("dataset", "nowhere"),
+        ("cost", "free"),
+        ("within_leaf", "x"),
+        ("rival", "x"),
+        ("learner", "x"),
+        ("case", "x"),
+        ("t", -1),
+    ],
 )
 def test_a_bad_value_is_named(name, value):
     with pytest.raises(ValueError, match=repr(value)):
@@ -99,14 +111,14 @@ def test_stepping_shows_the_earlier_tree_and_the_end_follows_a_new_run(playgroun
 
 
 def test_the_average_lasts_until_a_setting_changes():
-    playground = run_cells(NAME, repeats=3, seed=2)["playground"]
+    playground = run_cells(NAME, dataset="blobs", repeats=3, seed=2)["playground"]
     playground.set(query=5)
     playground.controls["budget"].value += 3e-17  # as a browser does, when it draws the slider
     assert set(playground.curves["repeat"]) == {2, 3, 4}
     playground.set(beta=0.0)
     assert "one seed" in playground.text
     playground.button.click()
-    assert "Over 3 seeds" in playground.text
+    assert "on 3 seeds" in playground.text
 
 
 def test_the_dotted_curve_is_the_run_without_assigned_labels(playground):
@@ -116,14 +128,70 @@ def test_the_dotted_curve_is_the_run_without_assigned_labels(playground):
     assert playground.curves.query("strategy == 'csts'")["accuracy"].tolist() == dotted
 
 
-def test_a_pickers_help_follows_its_choice(playground):
-    caption = playground.children[0].children[1].children[1]
-    playground.set(cost="distance")
-    assert caption.value == "dear far from the class boundary"
+def test_it_opens_on_a_kind_case_where_csts_buys_more_and_wins():
+    playground = run_cells(NAME)["playground"]
+    assert "kind case" in playground.controls["case"].tooltip
+    assert "csts beats random" in playground.text
+    bought = playground.curves.query("budget == 0.15").groupby("strategy")["labelled"].mean()
+    assert bought["csts"] > 1.3 * bought["random"]
+
+
+def test_a_named_data_set_keeps_the_released_defaults():
+    values = run_cells(NAME, dataset="iris")["playground"].values
+    assert (values["cost"], values["t"], values["learner"]) == ("reverse_distance", 0.1, "logistic")
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_case_sets_its_controls_and_lasts_until_its_learner_changes(name):
+    playground = run_cells(NAME, dataset="iris")["playground"]
+    playground.controls["case"].value = name
+    assert playground.values.items() >= case_settings(name).items()
+    assert playground.controls["case"].tooltip == CASES[name].sentence
+    assert pictures(playground) == pictures(run_cells(NAME, case=name, repeats=1)["playground"])
+    playground.set(t=0.2)
+    assert playground.values["case"] == name
+    playground.set(learner="svm")
+    assert playground.values["case"] == OWN
+
+
+def test_a_cost_column_is_offered_only_with_its_own_data_set():
+    playground = run_cells(NAME, dataset="wine", cost="proline")["playground"]
+    playground.controls["dataset"].value = "iris"
+    assert playground.values["cost"] == "reverse_distance"
+    assert "proline" not in playground.controls["cost"].options
+    playground.set(dataset="wine", cost="proline")
+    assert playground.curves["cost"].unique().tolist() == ["proline"]
+
+
+def test_every_pair_gets_a_verdict_and_a_band_follows_the_same_rule():
+    parameters = {"case": "where free labels hurt", "rival": "margin", "repeats": 8}
+    playground = run_cells(NAME, **parameters)["playground"]
+    scores = playground.curves.pivot(index=["budget", "repeat"], columns="strategy")["accuracy"]
+    means, names = (
+        scores.groupby("repeat").mean(),
+        {"csts": "csts (t = 0.3)", "csts_t0": "csts (t = 0)"},
+    )
+    for pair in ["csts random", "csts margin", "margin random", "csts csts_t0"]:
+        test = stats.ttest_rel(*(means[name] for name in pair.split()))
+        a, b = (names.get(name, name) for name in pair.split())
+        winner = f"{a} beats {b}" if test.statistic > 0 else f"{b} beats {a}"
+        assert (winner if test.pvalue < 0.05 else f"cannot tell {a} from {b}") in playground.text
+    band = next(trace for trace in playground.results()["accuracy"]["data"] if "fill" in trace)
+    last = scores.loc[0.15]
+    ends = np.array(stats.ttest_rel(last["csts"], last["random"]).confidence_interval())
+    assert sorted(band["y"][band["x"] == 0.15]) == pytest.approx(ends + last["random"].mean())
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_the_nearest_neighbour_is_scikit_learns(form):
+    rng = np.random.default_rng(0)
+    X, y, new = form(rng.random((40, 3))), rng.integers(3, size=40), form(rng.random((99, 3)))
+    ours, theirs = runs.NearestNeighbour().fit(X, y), KNeighborsClassifier(1).fit(X, y)
+    assert ours.predict(new).tolist() == theirs.predict(new).tolist()
 
 
 def test_a_budget_that_buys_nothing_or_everything():
-    assert run_cells(NAME, budget=1e-9)["playground"].results()["queries"].empty
+    assert run_cells(NAME, budget=1e-9, repeats=2)["playground"].results()["queries"].empty
     assert len(run_cells(NAME, dataset="iris", budget=1)["playground"].results()["queries"]) == 120
 
 
@@ -151,18 +219,43 @@ def test_a_projection_has_no_rectangles_and_keeps_labels_as_text():
 
 
 def test_in_jupyterlab(lab):
-    with lab.open(NAME, height=720) as notebook:
-        page = notebook.page
+    with lab.open(NAME, height=720, repeats=1) as notebook:
+        page, warnings = notebook.page, []
+        page.on("console", lambda message: warnings.append(message.text))
         box = page.locator(".csts-playground").bounding_box()
         assert 0 < box["y"] < box["y"] + box["height"] < 720
-        notebook.point_at(0, 0)
+        notebook.point_at(0.5, 0.5)
         assert "Eq. 6" in page.locator(".hovertext").text_content()
         assert page.locator(".csts-outline").count() == 3
         for label, to in [("α", 0.4), ("β", 0.2), ("γ", 0.2), ("t", 0.9)]:
             before = notebook.figures()[0]
             notebook.drag(label, to)
             assert notebook.figures()[0] != before
-        notebook.pick("data", "breast_cancer")
-        shown = notebook.figures()
+        assert not [text for text in warnings if "Invalid color" in text]
+
+        assert not notebook.control("data").is_visible()
+        page.get_by_role("button", name="More settings").click()
+        notebook.pick("data", "digits")
+        notebook.drag("α", 0.05)
+        tree = page.locator(".js-plotly-plot").nth(1)
+        deepest = tree.evaluate("""({data}) => {
+            const {x, y} = data.find(trace => trace.customdata), depth = Math.max(...y);
+            return [x[y.indexOf(depth)], depth];
+        }""")
+        assert deepest[1] > 6
+        notebook.point_at(*deepest, figure=1)
+        note, frame = tree.locator(".hovertext").bounding_box(), tree.bounding_box()
+        for start, length in [("x", "width"), ("y", "height")]:
+            assert -2 <= note[start] - frame[start] <= frame[length] - note[length] + 2
+
+        notebook.pick("case", "where free labels hurt")
+        with notebook.changing(settle=False):
+            page.locator(".widget-play button").first.click()
         notebook.reload()
+        expect(page.locator(".widget-play .fa-play")).to_be_visible()
+        shown = notebook.figures()
+        with notebook.changing():
+            page.get_by_title("One step forward").click()
+        with notebook.changing():
+            page.get_by_title("One step back").click()
         assert notebook.figures() == shown
