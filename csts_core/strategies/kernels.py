@@ -5,12 +5,16 @@ from scipy import sparse
 
 from csts_core.checks import Matrix
 
+MANY_COLUMNS = 32  # from here on, full columns are multiplied much faster as an array
+
 
 class Kernels:
     """Products of rows, as if the pool were centred and its mean squared length were 1.
 
     A sparse pool stays sparse: the centre is taken off the products, not off the rows.
     """
+
+    _dense: np.ndarray | None = None  # a sparse pool's full columns, such as an embedding's
 
     def __init__(self, X: Matrix) -> None:
         X = X.tocsr(copy=True) if sparse.issparse(X) else X.copy()
@@ -30,11 +34,17 @@ class Kernels:
         self._scale = lengths.mean() or 1.0
         self.lengths = lengths / self._scale  # squared
         self._X = sparse.csr_matrix(X) if 20 * np.count_nonzero(cells) < cells.size else X
+        if sparse.issparse(self._X):
+            full = 2 * self._X.getnnz(axis=0) > X.shape[0]
+            if full.sum() >= MANY_COLUMNS:
+                self._X, self._dense = self._X[:, ~full], self._X[:, full].toarray()
 
     def products(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """The linear kernel between the rows `a` and the rows `b`."""
         products = self._X[a] @ self._X[b].T
         products = products.toarray() if sparse.issparse(products) else products
+        if self._dense is not None:
+            products += self._dense[a] @ self._dense[b].T
         products -= self._offsets[a, None]
         products -= self._offsets[b]
         products /= self._scale

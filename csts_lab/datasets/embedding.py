@@ -171,7 +171,7 @@ def _image_model(name: str, version: bytes) -> Function:
 
     @torch.inference_mode()
     def embed(paths: list[str]) -> Any:
-        pixels = [prepare(_open_image(path), return_tensors="pt").pixel_values for path in paths]
+        pixels = [prepare(open_image(path), return_tensors="pt").pixel_values for path in paths]
         states = model(pixel_values=torch.cat(pixels)).last_hidden_state
         # A transformer sums an image up in its first token; a convolutional net gives a map.
         return (states[:, 0] if states.ndim == 3 else states.mean(dim=(2, 3))).float().numpy()
@@ -179,7 +179,7 @@ def _image_model(name: str, version: bytes) -> Function:
     return embed
 
 
-def _open_image(path: str) -> Any:
+def open_image(path: str) -> Any:
     """The image as a viewer shows it: upright, and on white where it is transparent."""
     from PIL import Image, ImageOps
 

@@ -30,8 +30,9 @@ def answer(sampler, count, y=Y, costs=TREND):
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_matrix])
 @pytest.mark.parametrize("unit", [1, 1e200, 1e-200])
-def test_kernels_are_those_of_the_centred_pool(form, unit):
-    pool = X[:40] * (X[40:80] > 0)
+@pytest.mark.parametrize("embedding", [0, 40])
+def test_kernels_are_those_of_the_centred_pool(form, unit, embedding):
+    pool = np.c_[X[:40] * (X[40:80] > 0), np.random.default_rng(0).normal(size=(40, embedding))]
     pool[:, 0] += 1e6
     centred = pool - pool.mean(axis=0)
     centred /= np.sqrt((centred**2).sum(axis=1).mean())
