@@ -1,7 +1,10 @@
 """What every lesson (notebooks 01 to 06) must have. See "A lesson" in docs/teaching.md."""
 
+import linecache
 import re
 from contextlib import contextmanager
+
+import pytest
 
 from csts_lab.resources import NOTEBOOKS
 
@@ -9,6 +12,7 @@ from notebook_tools import read_notebook
 
 SOLUTION = re.compile(r"<summary>Solution</summary>(.*?)</details>", re.DOTALL)
 CODE = re.compile(r"```python\n(.*?)```", re.DOTALL)
+DIFF = re.compile(r"```diff\n-(.*)\n\+(.*)\n```")
 
 
 def markdown(name):
@@ -26,6 +30,42 @@ def run_solutions(name, namespace):
         exec(compile(code, f"<{name}, solution {number}>", "exec"), dict(namespace))
 
 
+def the_edit(name):
+    """The line that the lesson's exercise replaces, and what takes its place."""
+    (edit,) = DIFF.findall(markdown(name))
+    return edit
+
+
+def edited(name, namespace, old, new, *names):
+    """The namespace after a reader edits a method cell, and runs the cells that assign `names`."""
+    cells = [cell for cell in read_notebook(name).cells if cell.cell_type == "code"]
+    methods = [cell for cell in cells if "method" in cell.metadata.get("tags", [])]
+    assert sum(cell.source.count(old) for cell in methods) == 1
+    namespace = dict(namespace)
+    for index, cell in enumerate(cells):
+        code, file = cell.source, f"<{name}, edited cell {index}>"
+        if cell in methods:
+            code = code.replace(old, new)
+        elif not any(re.search(rf"^{each} = ", code, re.MULTILINE) for each in names):
+            continue
+        linecache.cache[file] = (len(code), None, code.splitlines(True), file)  # as IPython does
+        exec(compile(code, file, "exec"), namespace)
+    return namespace
+
+
+def pictures(panel):
+    return [figure.json for figure in panel.figures]
+
+
+def short_error(*edit):
+    """What Jupyter prints after `edited(*edit)`, in place of a traceback."""
+    with pytest.raises(Exception) as caught:
+        edited(*edit)
+    lines = caught.value._render_traceback_()
+    assert len(lines) <= 4
+    return "\n".join(lines)
+
+
 def check_shape(name):
     """The parts of a lesson are all there, in order."""
     text, number = markdown(name), int(name[:2])
@@ -38,6 +78,10 @@ def check_shape(name):
     cells = read_notebook(name).cells
     marks = re.findall(r"\*\*Predict|<summary>What happens", "".join(c.source for c in cells))
     assert marks == ["**Predict", "<summary>What happens"] * (len(marks) // 2)
+    methods = [cell for cell in cells if "method" in cell.metadata.get("tags", [])]
+    assert bool(methods) == ("**Your edit.**" in markdown(name)) == (number > 1)
+    assert not any(cell.metadata.get("jupyter", {}).get("source_hidden") for cell in methods)
+    assert not any(re.search(r"_engine|\bsource\(", cell.source) for cell in cells)
     for cell in cells:
         if cell.cell_type == "code" and "<details>" in cell.source:
             assert cell.metadata.get("jupyter", {}).get("source_hidden"), "code gives a fold away"
@@ -56,7 +100,7 @@ def moved(panel, **values):
 
 def check_controls(panel):
     """Each control draws at both its ends, changes a figure, and leaves no trace once put back."""
-    start, before = panel.values, [figure.json for figure in panel.figures]
+    start, before = panel.values, pictures(panel)
     for name, control in panel.controls.items():
         if hasattr(control, "options"):
             settings = [("index", index) for index in range(len(control.options))]
@@ -66,7 +110,7 @@ def check_controls(panel):
         seen = []
         for setting in settings:
             setattr(control, *setting)
-            seen.append([figure.json for figure in panel.figures])
+            seen.append(pictures(panel))
         assert any(figures != before for figures in seen), f"{name} changes no figure"
         panel.set(**start)
-        assert [figure.json for figure in panel.figures] == before, f"{name} leaves a trace"
+        assert pictures(panel) == before, f"{name} leaves a trace"

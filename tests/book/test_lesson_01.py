@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from csts_lab.book.lessons import game as rules
-from csts_lab.book.lessons import plus_minus
 from csts_lab.book.lessons import why_cost_matters as lesson
 
 from lesson_tools import check_controls, run_solutions
@@ -66,9 +65,17 @@ def test_the_strategy_that_knows_costs_is_marked(cells):
     assert "upper bound" in cells["knowledge"].figures[1].json
 
 
-def test_the_interval_is_students_t():
-    assert plus_minus([1, 2, 3]) == "+2.0 ± 2.5"  # 4.303 / √3
-    assert plus_minus([1]) == "+1.0"
+def test_a_band_is_the_interval_in_the_table(cells):
+    race = cells["race"]
+    curves = race.of("cost")
+    traces = race.figure(curves, "cost")["data"]
+    bands = {trace["legendgroup"]: trace["y"] for trace in traces if trace.get("fill")}
+    line = race.final("cost")["random"].mean()
+    for name in ("margin", "roi", "csts"):
+        high, low = bands[name][3:5]
+        lead, half = map(float, race.gain(name, "random").replace("−", "-").split(" ± "))
+        assert 100 * (low - line) == pytest.approx(max(lead - half, -100 * line), abs=0.11)
+        assert 100 * (high - line) == pytest.approx(min(lead + half, 100 - 100 * line), abs=0.11)
 
 
 def test_a_row_is_paid_for_once(game):

@@ -5,7 +5,7 @@ import pytest
 from csts_lab.book.lessons import sampling_bias as lesson
 from csts_lab.book.lessons.two_trees import SIZE, TITLES, Clustered
 
-from lesson_tools import check_controls, run_solutions
+from lesson_tools import check_controls, edited, pictures, run_solutions, short_error, the_edit
 from notebook_tools import markdown_outputs, run_cells, run_papermill
 
 NAME = "02_sampling_bias"
@@ -80,6 +80,56 @@ def test_more_biased_rows_please_only_cross_validation(cells):
 def test_a_trees_regions_hold_every_row_once(name):
     groups = Clustered(name, 45, 0).groups
     assert sorted(np.concatenate(list(groups.values()))) == list(range(SIZE))
+
+
+def test_one_answer_from_block_2_frees_seed_3_but_not_seed_2(cells):
+    blocks = cells["blocks"]
+    x = blocks.x[blocks.run("uncertainty", 2).known()[0]]
+    assert np.flatnonzero((x > 3.4) & (x < 4.5)).tolist() == [7]
+    assert np.sum((x[:7] > 4.5) & (x[:7] < 5)) == 1
+    assert blocks.is_trapped(blocks.run("uncertainty", 2))
+    assert not blocks.is_trapped(blocks.run("uncertainty", 3), labels=5)
+
+
+def test_the_cells_are_the_librarys(cells):
+    rng = np.random.default_rng(0)
+    for size in rng.integers(1, 30, 200):
+        x, positive = rng.uniform(0, 10, size), rng.random(size) < 0.5
+        assert cells["fit_threshold"](x, positive) == lesson.fit_threshold(x, positive)
+    for seed in range(5):
+        mine, library = (cells[name].run("uncertainty", seed) for name in ("blocks", "four_blocks"))
+        assert type(mine) is cells["UncertaintySampler"] and mine.answers.equals(library.answers)
+
+
+def test_the_edit_visits_block_2_and_seldom_gets_out(cells):
+    old, new = the_edit(NAME)
+    blocks = edited(NAME, cells, old, new, "trap")["blocks"]
+    x = blocks.x[blocks.run("uncertainty", cells["unlucky"]).known()[0]]
+    assert ((x > 3.4) & (x < 4.5)).any()
+    seeds = [0, 1, 2, 8, 14, 17, 19, 20]  # those of the slider that are trapped without the edit
+    assert sum(blocks.is_trapped(blocks.run("uncertainty", seed)) for seed in seeds) > 4
+    bolder = edited(NAME, cells, old, new.replace("0.5", "0.9"), "trap")["trap"]
+    bolder.set(query=100)
+    assert "**97.5%**" in bolder.text
+
+
+@pytest.mark.parametrize(("old", "new"), [("len(best) // 2", "0"), (".argmin()", ".argmax()")])
+def test_each_cell_changes_the_picture(cells, old, new):
+    before, after = (edited(NAME, cells, old, text, "trap")["trap"] for text in (old, new))
+    for panel in (before, after):
+        panel.set(seed=2, query=10)
+    assert pictures(before) != pictures(after)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("x[answered]", "x[answers]", "UncertaintySampler.choose, at line 7"),
+        ("return rows[abs", "rows[abs", "choose must return one of the rows"),
+    ],
+)
+def test_a_mistake_is_pointed_at(cells, old, new, words):
+    assert words in short_error(NAME, cells, old, new, "trap")
 
 
 def test_every_control_changes_its_picture(cells):

@@ -6,10 +6,19 @@ import pandas as pd
 import pytest
 
 from csts_core import TreeSampler
+from csts_core import equations as eq
 from csts_lab.book.lessons import vc_bound as vc
 from csts_lab.book.lessons.judging_a_node import Node, with_a_third_class
 
-from lesson_tools import check_controls, run_solutions
+from lesson_tools import (
+    check_controls,
+    edited,
+    moved,
+    pictures,
+    run_solutions,
+    short_error,
+    the_edit,
+)
 from notebook_tools import markdown_outputs, run_cells, run_papermill
 
 NAME = "03_judging_a_node"
@@ -99,6 +108,66 @@ def test_an_absent_class_makes_a_mixed_node_look_as_sure_as_a_pure_one():
     doubt = with_a_third_class(2.0)["doubt"]
     assert doubt[0] == doubt[12] == pytest.approx(2 * (1 - 12 / 1000) / 12)
     assert doubt[4] == pytest.approx(2 * (1 - 12 / 1000) * (1 / 12 + math.sqrt(2 / 9 / 12)))
+
+
+def test_the_caption_accounts_for_the_dotted_line(cells):
+    with moved(cells["absent"], c=0) as panel:
+        assert "**0.165**" in panel.text and "would give 0.45: the dotted line" in panel.text
+
+
+def test_the_cells_are_the_librarys(cells):
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        L, n = int(rng.integers(2, 6)), int(rng.integers(1, 20))
+        f, s = rng.multinomial(n, np.ones(L) / L) / n, n + int(rng.integers(0, 30))
+        alpha, delta, (a, b, c) = rng.choice([1, 2, 5]), rng.choice([0, 0.2, 0.5]), rng.random(3)
+        arguments = {
+            "confidence_interval": (f, n, s),
+            "is_trusted": (alpha, delta),
+            "estimated_fraction": (a, b, alpha, delta),
+            "gini": (f,),
+            "scaled_variance": (a, delta, L),
+            "metric": (a, b, c),
+        }
+        for name, given in arguments.items():
+            assert cells[name](*given) == pytest.approx(getattr(eq, name)(*given)), name
+
+
+def test_the_edit_swaps_in_entropy(cells):
+    panel = edited(NAME, cells, *the_edit(NAME), "inheritance")["inheritance"]
+    assert "G = **0.722** by your cell (the paper's is 0.32)" in panel.text
+    assert "the paper's G" in panel.figures[1].json
+    assert "by your cell" not in cells["inheritance"].text
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name"),
+    [
+        ("(1 - n / s) * ", "", "trust"),
+        ("errors.prod() ** (1 / len(errors))", "errors.mean()", "absent"),
+        ("1 - TOLERANCE", "0.3", "trust"),
+        ("+ alpha * delta * f_parent", "", "inheritance"),
+        ("parent_range**2 / 4", "parent_range**2", "whole"),
+        ("(1 - beta) * G + beta * V", "max(G, V)", "whole"),
+    ],
+)
+def test_each_equation_changes_the_picture(cells, old, new, name):
+    before, after = (edited(NAME, cells, old, text, name)[name] for text in (old, new))
+    assert pictures(before) != pictures(after)
+
+
+def test_a_mistake_that_only_the_panel_meets_is_pointed_at(cells):
+    old, new = the_edit(NAME)
+    error = short_error(NAME, cells, old, old.replace("f * (1 - f)", "1 / float(f)"), "inheritance")
+    assert "ZeroDivisionError" in error and "In your gini, at line 10" in error
+    with np.errstate(all="ignore"):
+        error = short_error(NAME, cells, old, new.replace(" if f > 0", ""), "inheritance")
+    assert "gini, at line 8 of its cell, must return a finite number, not" in error
+
+
+def test_a_function_under_another_name_is_refused(cells):
+    with pytest.raises(ValueError, match=r"named confidence_interval, .* not sum"):
+        cells["lesson"].trust_panel(cells["node"], sum)
 
 
 def test_every_control_changes_its_picture(cells):

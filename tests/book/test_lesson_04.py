@@ -5,7 +5,15 @@ import pytest
 from csts_lab.book.lessons import growing_the_tree as lesson
 from csts_lab.book.lessons.worked_case import ANSWERS, LABELS, told
 
-from lesson_tools import check_controls, moved, run_solutions
+from lesson_tools import (
+    check_controls,
+    edited,
+    moved,
+    pictures,
+    run_solutions,
+    short_error,
+    the_edit,
+)
 from notebook_tools import markdown_outputs, run_cells, run_papermill
 
 NAME = "04_growing_the_tree"
@@ -31,7 +39,6 @@ def test_with_its_defaults_it_shows_what_the_text_says(tmp_path):
     history = pd.read_csv(tmp_path / "timeline.csv")
     early, late = np.array_split(np.diff(np.flatnonzero(history["rebuilt"])), 2)
     assert late.mean() > early.mean()
-    assert f"against {history['rebuilt'].sum()} at γ = 0.3" in prose
 
 
 def test_the_answers_are_true():
@@ -117,6 +124,92 @@ def test_eq_4_as_printed_refuses_the_cut_in_the_text(own_range, leaves):
 def test_the_two_readings_agree_at_beta_0(cells):
     runs = (cells["scene"].but(beta=0, own_cost_range=own) for own in (False, True))
     pd.testing.assert_frame_equal(*(run.finished().answers for run in runs))
+
+
+def assert_same_tree(mine, library):
+    """Ids may differ, so nodes are matched by their depth and bounds."""
+    tables = [tree.nodes().assign(key=lambda t: t["bounds"].map(str)) for tree in (mine, library)]
+    a, b = (table.set_index(["depth", "key"]).sort_index() for table in tables)
+    assert set(a.columns) == set(b.columns)
+    columns = b.columns.drop(["parent", "left", "right", "rule", "f_tilde"])
+    pd.testing.assert_frame_equal(a[columns], b[columns], check_dtype=False)
+    np.testing.assert_allclose(a["f_tilde"].tolist(), b["f_tilde"].tolist())
+    leaves = (
+        table["key"][tree.apply(tree.X)]
+        for table, tree in zip(tables, (mine, library), strict=True)
+    )
+    assert next(leaves).tolist() == next(leaves).tolist()
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{}, {"gamma": 0, "beta": 0, "seed": 1}, {"dataset": "iris", "alpha": 1, "budget": 0.4}],
+)
+def test_the_cells_grow_the_librarys_tree(cells, changes):
+    scene = cells["scene"].but(**{"budget": 0.1} | changes)
+    mine, library = lesson.grown(scene, *cells["method"]), scene.finished()
+    assert mine is not library and mine.rebuilds == library.rebuilds != []
+    pd.testing.assert_frame_equal(mine.timeline(), library.timeline())
+    for query in (0, 1, len(scene) // 2, len(scene)):
+        assert_same_tree(mine.replay(query), library.replay(query))
+    pd.testing.assert_frame_equal(mine.split_scores(0), library.split_scores(0), check_dtype=False)
+
+
+@pytest.mark.parametrize("beta", [0, 0.5, 1])
+def test_the_cells_find_the_librarys_best_cut(cells, beta):
+    library = lesson.beta_panel(cells["scene"])
+    library.set(beta=beta)
+    with moved(cells["blend"], beta=beta) as panel:
+        assert panel.text == library.text
+
+
+def test_a_large_pool_goes_to_the_library_and_says_so(cells):
+    scene = cells["scene"].but(dataset="digits", budget=0.1)
+    for panel in (
+        lesson.beta_panel(scene, *cells["method"]),
+        lesson.run_panel(scene, *cells["method"]),
+    ):
+        assert "too large for plain Python" in panel.text
+
+
+def test_the_edit_moves_the_cut_and_stalls_the_tree(cells):
+    after = edited(NAME, cells, *the_edit(NAME), "cuts", "blend", "steps")
+    assert "Your `score` gives **0.238**" in after["cuts"].text
+    assert after["blend"].text != cells["blend"].text
+    scene = cells["scene"].but(budget=0.1)
+    leaves = lesson.grown(scene, *after["method"]).root.leaves()
+    assert len(leaves) < len(scene.finished().leaves()) / 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "count"),
+    [
+        ("        if this < to_beat - TOLERANCE:", "        if this > to_beat:", 4),
+        ("best_split(node) is not None", "False", 4),
+        ("dirty_leaves > gamma", "dirty_leaves >= gamma", 6),
+        ("            rebuild(child)", "            pass", 7),
+    ],
+)
+def test_each_function_changes_the_picture(cells, old, new, count):
+    after = edited(NAME, cells, old, new, "steps")["steps"]
+    after.set(count=count)
+    with moved(cells["steps"], count=count) as before:
+        assert pictures(before) != pictures(after)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("node.cut(column, threshold)", "node.cut(threshold)", "your best_split, at line 7"),
+        (
+            "= (column, threshold), this",
+            "= threshold, this",
+            "must return (column, threshold) or None",
+        ),
+    ],
+)
+def test_a_mistake_is_pointed_at(cells, old, new, words):
+    assert words in short_error(NAME, cells, old, new, "blend")
 
 
 def test_every_control_changes_its_picture(cells):

@@ -2,12 +2,24 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from csts_lab import load_dataset
+from csts_core import TreeSampler, equations
+from csts_core.strategies.logistic import Logistic
+from csts_core.tree_sampler import WITHIN_LEAF
 from csts_lab.book.lessons import choosing_a_query as lesson
 from csts_lab.book.lessons.two_clusters import G_A, G_B, SIZE, on_paper
+from csts_lab.book.lessons.whole_algorithm import run_of
+from csts_lab.book.lessons.within_leaf import RuleSampler
 from csts_lab.book.lessons.worked_case import ANSWERS, told
 
-from lesson_tools import check_controls, moved, run_solutions
+from lesson_tools import (
+    check_controls,
+    edited,
+    moved,
+    pictures,
+    run_solutions,
+    short_error,
+    the_edit,
+)
 from notebook_tools import markdown_outputs, run_cells, run_papermill
 
 NAME = "05_choosing_a_query"
@@ -18,8 +30,10 @@ def cells():
     return run_cells(NAME, repeats=2)
 
 
-def chances(panel):
-    return np.array(panel.figures[1].figure["data"][-1]["x"])
+def probabilities(panel):
+    return np.array(
+        next(t["x"] for t in panel.figures[1].figure["data"] if t["name"] == "probability")
+    )
 
 
 def test_solutions_hold(cells):
@@ -39,6 +53,9 @@ def test_with_its_defaults_it_shows_what_the_text_says(tmp_path):
     rules = pd.read_csv(tmp_path / "within_leaf.csv").set_index("rule")
     assert rules["labels bought"].idxmax() == "least_cost"
     assert rules["accuracy"].str.rstrip("%").astype(float).idxmin() == "least_cost"
+    ends = pd.read_csv(tmp_path / "curves.csv").pivot_table("labelled", "repeat", "strategy", "max")
+    fewer = (ends["least_cost"] < ends["random"]).sum()
+    assert 3 < fewer < 17 and f"**{fewer} runs of 20**" in prose
 
 
 def test_the_odds_worked_in_the_text():
@@ -48,14 +65,14 @@ def test_the_odds_worked_in_the_text():
     assert round(leaves["probability"].iloc[0], 2) == 0.79
 
 
-def test_the_bars_are_the_librarys_chances_until_a_factor_is_left_out(cells):
+def test_the_bars_are_the_librarys_probabilities_until_a_factor_is_left_out(cells):
     panel = cells["factors"]
     leaves = cells["scene"].view(panel.values["query"]).leaves
-    assert chances(panel) == pytest.approx(leaves["probability"])
+    assert probabilities(panel) == pytest.approx(leaves["probability"])
     with moved(panel, cost=False):
-        assert chances(panel) @ leaves["cost"] > leaves["probability"] @ leaves["cost"]
+        assert probabilities(panel) @ leaves["cost"] > leaves["probability"] @ leaves["cost"]
     with moved(panel, cost=False, gini=False):  # random sampling
-        assert chances(panel) == pytest.approx(leaves["open"] / leaves["open"].sum())
+        assert probabilities(panel) == pytest.approx(leaves["open"] / leaves["open"].sum())
 
 
 def test_on_paper_attention_moves_when_b_has_19_percent_as_many_rows_left():
@@ -83,29 +100,91 @@ def test_rough_costs_are_harder_to_guess(cells):
     assert rough > 1.5 * smooth
 
 
+class Spy:
+    """A generator that notes each row's probability, as the loop draws a leaf and then a row."""
+
+    def __init__(self, size, seed):
+        self.size, self.rng, self.offered = size, np.random.default_rng(seed), []
+
+    def choice(self, options, p=None):
+        drawn = self.rng.choice(options, p=p)
+        if p is None:
+            assert options.tolist() == self.leaf.unlabelled.tolist()
+        else:
+            self.leaf = drawn
+            self.offered.append(np.zeros(self.size))
+            for leaf, probability in zip(options, p, strict=True):
+                self.offered[-1][leaf.unlabelled] = probability / len(leaf.unlabelled)
+        return drawn
+
+
 @pytest.mark.parametrize(
-    ("dataset", "cost", "budget", "seed"), [("moons", "rough", 0.15, 1), ("iris", "wide", 1, 2)]
+    ("dataset", "cost", "budget", "seed"), [("moons", "rough", 0.08, 1), ("iris", "wide", 1, 2)]
 )
-def test_the_short_algorithm_is_simulate(cells, dataset, cost, budget, seed):
-    pool = load_dataset(dataset, cost).split(seed)[0]
-    assert lesson.check_against_simulate(cells["csts"], pool, budget, seed) > 50
+def test_the_whole_loop_gives_each_row_the_librarys_probability(cells, dataset, cost, budget, seed):
+    scene = cells["scene"].but(dataset=dataset, cost=cost, budget=budget)
+    pool, spy = scene.pool, Spy(len(scene.pool), seed)
+    rows, _ = run_of(cells["csts"], scene, spy)
+    library = TreeSampler(pool.X, pool.classes, **scene.settings)
+    for row, offered in zip(rows, spy.offered, strict=False):
+        np.testing.assert_allclose(offered, library.row_probabilities(), atol=1e-12)
+        library.tell(row, pool.y[row], pool.costs[row])
+    limit = budget * pool.costs.sum()
+    assert len(rows) > 40 and limit - pool.costs.max() < library.spent <= limit + 1e-9
+
+
+def test_eq_6_is_the_librarys(cells):
+    for factors in np.random.default_rng(0).uniform(0.1, 9, (20, 3)):
+        assert cells["leaf_weight"](*factors) == equations.leaf_weight(*factors)
+    assert "**the same tree**" in cells["loop"].text
+
+
+@pytest.mark.parametrize("rule", WITHIN_LEAF)
+def test_each_rule_is_the_librarys(cells, rule):
+    pool = cells["scene"].pool
+    mine = RuleSampler(pool.X, pool.classes, cells[rule])
+    library = TreeSampler(pool.X, pool.classes, within_leaf=rule, estimator=Logistic(1.0))
+    for row in range(40):
+        if row in (0, 1, 10, 39):
+            np.testing.assert_allclose(mine.row_probabilities(), library.row_probabilities())
+        for sampler in (mine, library):
+            sampler.tell(row, pool.y[row], pool.costs[row])
+
+
+def test_the_edit_takes_away_the_bargains(cells):
+    after = edited(NAME, cells, *the_edit(NAME), "factors", "loop", "coffee")
+    with moved(cells["factors"], cost=False) as panel:
+        assert probabilities(after["factors"]) == pytest.approx(probabilities(panel))
+    assert after["coffee"].figures[0].json.count("50%") == 2
+    assert after["loop"].values["query"] < 0.8 * cells["loop"].values["query"]
 
 
 @pytest.mark.parametrize(
-    ("right", "wrong"),
+    ("old", "new", "name"),
     [
-        (' / leaves["cost"].fillna(1)', ""),
-        (' - leaves["labelled"]', ""),
-        ("unasked & ", ""),
-        ("tree.spent + costs[row]", "tree.spent"),
+        ("G * unlabelled", "G", "attention"),
+        ("np.zeros(len(leaf.unlabelled))", "leaf.unlabelled[:, 0]", "rules"),
+        ("eq.gini(self.f_tilde)", "eq.gini(f_hat) + 0.01", "loop"),
     ],
 )
-def test_a_slip_in_the_short_algorithm_is_caught(cells, right, wrong):
-    (code,) = [cell for cell in cells["In"] if cell.startswith("def csts(")]
-    assert right in code and len(code.splitlines()) <= 13
-    exec(code.replace(right, wrong), slipped := dict(cells))
-    with pytest.raises(AssertionError, match=r"library's|simulate's"):
-        lesson.check_against_simulate(slipped["csts"], cells["moons"], 0.1, 0)
+def test_each_cell_changes_the_picture(cells, old, new, name):
+    after = edited(NAME, cells, old, new, name)[name]
+    assert pictures(after) != pictures(cells[name])
+    assert name != "loop" or "**another tree**" in after.text
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name", "words"),
+    [
+        ("return G * unl", "return -G * unl", "factors", "leaf_weight, at line 1 of its cell"),
+        ("np.zeros(len(leaf.unlabelled))", "0", "rules", "a finite score for each unlabelled row"),
+        ("weights / weights.sum()", "weights", "loop", "In your csts, at line 9"),
+        ("self.f_tilde)", "self.f)", "loop", "In your Node.update"),
+        ("choice(leaf.unlabelled)", "choice(leaf.rows[:1])", "loop", "twice"),
+    ],
+)
+def test_a_mistake_is_pointed_at(cells, old, new, name, words):
+    assert words in short_error(NAME, cells, old, new, name)
 
 
 @pytest.mark.parametrize(("delay", "left"), [(0, "79%"), (11, "50%")])
@@ -115,7 +194,7 @@ def test_a_break_of_eleven_minutes_levels_the_odds(cells, delay, left):
 
 
 def test_every_control_changes_its_picture(cells):
-    for name in ("factors", "attention", "rules", "coffee"):
+    for name in ("factors", "attention", "rules", "loop", "coffee"):
         check_controls(cells[name])
     with moved(cells["guesses"], query=20) as panel:
         check_controls(panel)

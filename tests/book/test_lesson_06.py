@@ -4,11 +4,20 @@ import pytest
 
 from csts_core.equations import gini
 from csts_lab.book.lessons import assigning_labels as lesson
-from csts_lab.book.lessons import plus_minus, tuning_t
+from csts_lab.book.lessons import tuning_t
+from csts_lab.book.lessons.leaves import assigning, leaves_of
 from csts_lab.book.lessons.worked_case import ANSWERS, told
-from csts_lab.study.statistics import interval
+from csts_lab.study.statistics import interval, plus_minus
 
-from lesson_tools import check_controls, moved, run_solutions
+from lesson_tools import (
+    check_controls,
+    edited,
+    moved,
+    pictures,
+    run_solutions,
+    short_error,
+    the_edit,
+)
 from notebook_tools import markdown_outputs, run_cells, run_papermill
 
 NAME = "06_assigning_labels"
@@ -71,7 +80,7 @@ def test_the_tilted_case_is_as_described():
 def test_the_best_possible_t_bounds_the_others_and_is_marked(cells):
     gains = tuning_t.gains(cells["trials"], 45)
     assert (gains["best"] == gains.max(axis=1)).all() and (gains["best"] >= 0).all()
-    assert "upper bound" in cells["tuning"]["data"][-1]["name"]
+    assert any("upper bound" in trace["name"] for trace in cells["tuning"]["data"])
 
 
 def test_a_tie_in_tuning_goes_to_the_smallest_t():
@@ -82,8 +91,57 @@ def test_a_tie_in_tuning_goes_to_the_smallest_t():
     )
 
 
+@pytest.mark.parametrize("dataset", ["moons", "iris"])
+def test_the_cell_assigns_the_librarys_labels(cells, dataset):
+    for query in (0, 1, 8, None):
+        library = cells["scene"].but(dataset=dataset, budget=0.3).finished().replay(query)
+        mine = assigning(library, [cells["assign"]])
+        for t in (0, 0.05, 0.2, 0.5, 1):
+            np.testing.assert_equal(mine.assigned(t), library.assigned(t))
+
+
+@pytest.mark.parametrize("angle", [0, 30, None])
+def test_the_cell_chooses_the_librarys_t(cells, angle):
+    sampler, pool, _ = tuning_t.tilted_run(angle, 1)
+    given = pool.X, dict(zip(*sampler.training_set(), strict=True)), leaves_of(sampler)
+    scores = tuning_t.cross_validated(sampler, pool, new_trees=False)
+    assert [cells["cross_validate"](*given, t) for t in tuning_t.T_VALUES] == scores.tolist()
+    assert cells["choose_t"](*given) == tuning_t.T_VALUES[scores.argmax()]
+
+
+def test_the_edit_shrinks_the_gain_and_the_loss(cells):
+    after = edited(NAME, cells, *the_edit(NAME), "trade", "tilt")
+    for name in ("trade", "tilt"):
+        assert pictures(after[name]) != pictures(cells[name])
+
+    def gain(angle, assign):
+        runs = [tuning_t.tilted_run(angle, seed) for seed in range(10)]
+        ends = [tuning_t.accuracies(assigning(s, [assign]), *data, [0, 0.2]) for s, *data in runs]
+        return np.diff(ends).mean()
+
+    for angle in (0, 45):
+        assert abs(gain(angle, after["assign"])) < abs(gain(angle, cells["assign"]))
+
+
+def test_an_edit_of_the_choice_changes_the_picture(cells):
+    after = edited(NAME, cells, "[0, 0.1, 0.2, 0.3]", "[0.45]", "choice")["choice"]
+    assert "it chooses t = 0.45" in after.figures[0].json
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name", "words"),
+    [
+        ("leaf.trusted", "leaf.sure", "worked", "In your assign, at line 5"),
+        ("labels[row] = majority", "labels[row] = 7", "trade", "unlabelled rows to their classes"),
+        ("right / len(rows)", "right", "choice", "cross_validate, at line 1 of its cell"),
+    ],
+)
+def test_a_mistake_is_pointed_at(cells, old, new, name, words):
+    assert words in short_error(NAME, cells, old, new, name)
+
+
 def test_every_control_changes_its_picture(cells):
-    for name in ("worked", "trade", "tilt", "leak"):
+    for name in ("worked", "trade", "tilt", "choice", "leak"):
         check_controls(cells[name])
 
 

@@ -7,21 +7,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from csts_lab.book.lessons import Part, axis, figure, line, opening, points
+from csts_lab.book.lessons import Part, axis, figure, line, points
+from csts_lab.book.lessons.leaves import assigning
+from csts_lab.book.lessons.method import Function
 from csts_lab.book.lessons.runs import Scene, at_the_end, now, over_splits
 from csts_lab.book.lessons.tuning_t import CROSS, CSTS, accuracies
 from csts_lab.book.lessons.worked_case import LABELS, Answer, strip, told
 from csts_lab.study.scoring import T_VALUES
 from csts_lab.views import Panel, standard, theme
 from csts_lab.views.page import Item
+from csts_lab.views.tree import TreeView
 
 STEPS = np.arange(51) / 100  # of t's slider
 REAL = ("breast_cancer", "wine", "iris")  # the real sets that need no download
 
 
-def worked_panel(answers: Sequence[Answer]) -> Panel:
+def worked_panel(answers: Sequence[Answer], *method: Function) -> Panel:
     """The twelve rows, and the labels that their leaves give them."""
-    sampler = told(answers)
+    sampler = assigning(told(answers), method)
 
     def draw(t: float) -> list[Item]:
         def note(leaf: Any) -> str:
@@ -32,12 +35,12 @@ def worked_panel(answers: Sequence[Answer]) -> Panel:
         pool["data"].append(points(wrong, 0 * wrong, "wrong", size=16, **CROSS))
         return [pool, f"Rows filled in: **{len(rows)}**. Wrong: **{len(wrong)}**."]
 
-    return Panel(draw, t=standard("t", opening(0.2, 0.3)))
+    return Panel(draw, t=standard("t", 0.2))
 
 
-def trade(scene: Scene, ts: Sequence[float]) -> pd.DataFrame:
+def trade(scene: Scene, ts: Sequence[float], *method: Function) -> pd.DataFrame:
     """For each t: the rows filled in, the wrong ones among them, and test accuracy."""
-    sampler, pool = scene.finished(), scene.pool
+    sampler, pool = assigning(scene.finished(), method), scene.pool
     given = [sampler.assigned(t) for t in ts]
     return pd.DataFrame(
         {
@@ -49,22 +52,24 @@ def trade(scene: Scene, ts: Sequence[float]) -> pd.DataFrame:
     )
 
 
-def trade_panel(scene: Scene, t: float) -> Panel:
+def trade_panel(scene: Scene, t: float, *method: Function) -> Panel:
     """One finished run: what t fills in, over what that does for every t."""
     ts = sorted({*STEPS.tolist(), t})
 
     @lru_cache(32)
-    def table(seed: int) -> pd.DataFrame:
-        return trade(scene.but(seed=seed), ts)
+    def run_of(seed: int) -> tuple[Scene, TreeView, pd.DataFrame]:
+        run = scene.but(seed=seed)
+        return run, TreeView(assigning(run.finished(), method), run.plane), trade(run, ts, *method)
 
     def draw(t: float, seed: int) -> list[Item]:
-        run = scene.but(seed=seed)
-        _, filled, wrong, accuracy = trade(run, [t]).iloc[0]
-        partition = run.view().partition("impurity", t, run.pool.y, height=420)
+        run, view, table = run_of(seed)
+        at_t = table[table["t"] == t] if t in ts else trade(run, [t], *method)
+        _, filled, wrong, accuracy = at_t.iloc[0]
+        partition = view.partition("impurity", t, run.pool.y, height=420)
         return [
-            (at_the_end(partition, f"{len(run)} rows bought"), _trade_figure(table(seed), t)),
+            (at_the_end(partition, f"{len(run)} rows bought"), _trade_figure(table, t)),
             f"The tree fills in **{filled:.0f}** labels, and **{wrong:.0f}** are wrong. Test "
-            f"accuracy is **{accuracy:.1%}**, against {table(seed)['accuracy'][0]:.1%} with none.",
+            f"accuracy is **{accuracy:.1%}**, against {table['accuracy'][0]:.1%} with none.",
         ]
 
     return Panel(draw, t=standard("t", t), seed=standard("seed", scene.split.seed))

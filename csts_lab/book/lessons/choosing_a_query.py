@@ -1,23 +1,25 @@
-"""Notebook 05: Eq. 6 factor by factor, the leaves' guesses at cost, and the pick within a leaf."""
+"""Notebook 05: Eq. 6 factor by factor, and the leaves' guesses at cost."""
 
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from csts_core.equations import leaf_weight
-from csts_core.strategies.logistic import Logistic
-from csts_core.tree_sampler import WITHIN_LEAF, TreeSampler
 from csts_lab.book.lessons import Part, axis, figure, line, points
-from csts_lab.book.lessons.runs import Scene, at_the_end, now, over_splits, retitled, stepper
+from csts_lab.book.lessons.loaded_dice import check_against_simulate as check_against_simulate
+from csts_lab.book.lessons.method import WEIGHT, Function, Replaced, method_of
+from csts_lab.book.lessons.runs import (
+    Scene,
+    now,
+    retitled,
+    stepper,
+)
+from csts_lab.book.lessons.within_leaf import within_leaf_curves as within_leaf_curves
+from csts_lab.book.lessons.within_leaf import within_leaf_panel as within_leaf_panel
+from csts_lab.book.lessons.within_leaf import within_leaf_table as within_leaf_table
 from csts_lab.book.lessons.worked_case import Answer, strip, told
-from csts_lab.book.playground_runs import data_of
-from csts_lab.datasets.dataset import Dataset
-from csts_lab.study.comparison import compare
-from csts_lab.study.simulation import simulate
-from csts_lab.study.statistics import areas
 from csts_lab.views import Panel, picker, slider, theme, toggle
 from csts_lab.views.linked import box, linked_figure
 from csts_lab.views.page import Item
@@ -28,41 +30,43 @@ FACTORS = {
     "gini": ("impurity G", theme.QUANTITIES["impurity"], ".2f"),
     "open": ("× unlabelled", theme.MUTED, "d"),
     "cost": ("÷ mean cost", theme.QUANTITIES["cost"], ".2f"),
-    "probability": ("→ chance", theme.QUANTITIES["probability"], ".0%"),
+    "probability": ("→ probability", theme.QUANTITIES["probability"], ".0%"),
 }
 MOST_NUMBERED = 16  # leaves whose numbers still fit
 CHECKPOINTS = 20
+MOST_DOTS = 400
 
 
-def odds(answers: Sequence[Answer], title: str) -> Part:
+def odds(answers: Sequence[Answer], title: str, *method: Function) -> Part:
     """The twelve rows, with Eq. 6 worked out in each leaf."""
 
     def note(leaf: Any) -> str:
-        weight = f"{leaf.gini:.3f} × {leaf.open} ÷ {leaf.cost:.3g} = {leaf.weight:.3f}"
-        chance = f"<b>{leaf.probability:.0%}</b>"
-        return f"{weight}: {chance}" if leaf.size > 4 else chance
+        working = f"{leaf.gini:.3f} × {leaf.open} ÷ {leaf.cost:.3g} ="
+        if not np.isclose(leaf.weight, leaf_weight(leaf.gini, leaf.open, leaf.cost)):
+            working = "your weight is"
+        probability = f"<b>{leaf.probability:.0%}</b>"
+        return f"{working} {leaf.weight:.3f}: {probability}" if leaf.size > 4 else probability
 
-    return strip(told(answers), title, note)
+    return strip(told(answers, method=method), title, note)
 
 
-def factors_panel(scene: Scene) -> Panel:
+def factors_panel(scene: Scene, *method: Function) -> Panel:
     """Each leaf's three factors, any of which can be left out."""
+    weight = method_of(method, leaf_weight=(leaf_weight, WEIGHT)).leaf_weight
     rebuilds = scene.finished().rebuilds
 
     def draw(query: int, **used: bool) -> list[Item]:
-        view = scene.view(query)
+        sampler = scene.finished().replay(query)
+        nodes = _weighted(sampler.nodes(scene.plane.describe), weight, used)
+        shown: Any = Replaced(sampler, nodes=lambda _: nodes)
+        view = TreeView(shown, scene.plane)
         leaves = view.leaves.fillna({"cost": 0})
-        costs = leaves["cost"].mask(leaves["cost"] == 0)  # free counts as the cheapest
-        factors = leaves.assign(cost=costs.fillna(costs.min()).fillna(1))
-        weights = leaf_weight(*(factors[name] if on else 1 for name, on in used.items()))
-        weights = weights * (leaves["open"] > 0)
-        leaves["probability"] = view.nodes["probability"] = weights / (weights.sum() or 1)
         partition = retitled(view.partition("probability", height=380), "The leaves")
         partition["layout"]["annotations"] = _numbers(view)
         top = leaves.loc[leaves["probability"].idxmax()]
         return [
             (partition, _factor_bars(view, leaves, used)),
-            f"The favourite is **leaf {top.name}**, with a chance of "
+            f"The favourite is **leaf {top.name}**, with a probability of "
             f"**{top['probability']:.0%}**. It holds {top['open']} of the "
             f"{leaves['open'].sum()} unlabelled rows.",
         ]
@@ -74,6 +78,19 @@ def factors_panel(scene: Scene) -> Panel:
         cost=toggle("cost", True, "prefer cheap leaves"),
         query=stepper(rebuilds[len(rebuilds) // 2] if rebuilds else 0, len(scene)),
     )
+
+
+def _weighted(nodes: pd.DataFrame, weight: Function, used: dict[str, bool]) -> pd.DataFrame:
+    """The nodes with their probabilities by this `weight`. An unused factor counts as 1."""
+    leaves = nodes[nodes["leaf"] & (nodes["open"] > 0)]
+    costs = leaves["cost"].where(leaves["cost"] > 0)  # free counts as the cheapest
+    factors = leaves.assign(cost=costs.fillna(costs.min()).fillna(1))
+    columns = [factors[name] if on else [1] * len(leaves) for name, on in used.items()]
+    weights, parents = np.zeros(len(nodes)), nodes["parent"].to_numpy()
+    weights[leaves.index] = list(map(weight, *columns))
+    for node in range(len(nodes) - 1, 0, -1):
+        weights[parents[node]] += weights[node]
+    return nodes.assign(probability=weights / (weights[0] or 1))
 
 
 def _numbers(view: TreeView) -> list[Part]:
@@ -101,7 +118,12 @@ def _factor_bars(view: TreeView, leaves: pd.DataFrame, used: dict[str, bool]) ->
     for i, (column, (heading, colour, form)) in enumerate(FACTORS.items()):
         on, values, suffix = used.get(column, True), leaves[column], f"{i + 1}" if i else ""
         bars = {"type": "bar", "orientation": "h", "x": values, "y": places, "xaxis": f"x{suffix}"}
-        bars |= {"marker": {"color": colour}, "opacity": 1 if on else 0.2, "cliponaxis": False}
+        bars |= {
+            "name": column,
+            "marker": {"color": colour},
+            "opacity": 1 if on else 0.2,
+            "cliponaxis": False,
+        }
         text = [format(value, form) if numbered else "" for value in values]
         bars |= {"text": text, "textposition": "outside", "textfont": {"size": 11}}
         data.append(bars | view.hover(view.leaf_ids) | {"constraintext": "none"})
@@ -159,14 +181,14 @@ def costs_panel(scene: Scene) -> Panel:
 
 def _guesses(scene: Scene, query: int) -> Part:
     view, costs = scene.view(query), scene.pool.costs
-    rows = np.setdiff1d(np.flatnonzero(view.plane.shown), view.sampler.known()[0])
+    rows = np.setdiff1d(np.flatnonzero(view.plane.shown)[:MOST_DOTS], view.sampler.known()[0])
     guesses, ends = view.nodes["cost"].to_numpy(), np.array([0.8 * costs.min(), 1.25 * costs.max()])
     dots = {"color": theme.MUTED, "size": 3, "opacity": 0.5}
     marks = {"color": theme.QUANTITIES["cost"], "line": {"color": theme.INK, "width": 1}}
     marks["size"] = 6 + 20 * np.sqrt(view.leaves["size"] / len(costs))
     data = [
         line(ends, ends, "perfect", theme.MUTED, "dot"),
-        points(costs[rows].round(4), guesses[view.leaf_of[rows]].round(4), "row", **dots),
+        points(costs[rows].round(3), guesses[view.leaf_of[rows]].round(3), "row", **dots),
         points(view.true_costs(costs), view.leaves["cost"], "leaf", **marks),
     ]
     data[1]["hoverinfo"] = "skip"
@@ -178,118 +200,14 @@ def _guesses(scene: Scene, query: int) -> Part:
     )
 
 
-def within_leaf_curves(scene: Scene, repeats: int) -> pd.DataFrame:
-    """`compare`'s rows for the four rules, with no labels assigned."""
-
-    def make(rule: str, X: Any, classes: Any, seed: int) -> TreeSampler:
-        how: dict[str, Any] = {
-            "within_leaf": rule,
-            "estimator": Logistic(1.0),
-            "random_state": seed,
-        }
-        return TreeSampler(X, classes, **scene.settings, **how)
-
-    dataset, cost, seed = scene.split
-    rules: dict[str, Any] = {rule: partial(make, rule) for rule in WITHIN_LEAF}
-    data = data_of(dataset, cost)
-    return compare(data, rules, repeats, scene.budget, Logistic(1.0), 0, seed, progress=False)
-
-
-def mean_accuracies(curves: pd.DataFrame) -> pd.DataFrame:
-    """The mean height of each curve, as a share: a row for each split, a column for each rule."""
-    means = areas(curves).droplevel(["dataset", "cost"]).unstack("strategy")
-    return means[list(WITHIN_LEAF)]
-
-
-def within_leaf_table(curves: pd.DataFrame) -> pd.DataFrame:
-    means, end = mean_accuracies(curves), curves[curves["budget"] == curves["budget"].max()]
-    bought = end.groupby("strategy")["labelled"].mean()
-    rows = [
-        (
-            rule,
-            f"{bought[rule]:.0f}",
-            f"{means[rule].mean():.1%}",
-            "" if rule == "random" else over_splits(means[rule] - means["random"]),
-        )
-        for rule in WITHIN_LEAF
-    ]
-    return pd.DataFrame(rows, columns=["rule", "labels bought", "accuracy", "points over random"])
-
-
-def within_leaf_panel(scene: Scene, curves: pd.DataFrame) -> Panel:
-    """What one run asked under a rule, beside the scores of all runs."""
-    means = mean_accuracies(curves)
-    jitter = np.linspace(-0.2, 0.2, len(means))
-
-    @cache
-    def partition(rule: str) -> Part:
-        view = scene.but(within_leaf=rule, estimator=Logistic(1.0)).view()
-        return at_the_end(view.partition("cost", height=360), f"What {rule} bought in one run")
-
-    def draw(rule: str) -> list[Item]:
-        data = []
-        for place, name in enumerate(WITHIN_LEAF):
-            colour = theme.strategy_line("csts")["color"] if name == rule else theme.MUTED
-            data.append(points(means[name], place + jitter, "", color=colour, size=6))
-            data.append(line([means[name].mean()] * 2, [place - 0.3, place + 0.3], ""))
-        data[-1] |= {"name": "mean", "showlegend": True}
-        x = axis("test accuracy, mean along the run", tickformat=".0%")
-        y = {"tickvals": [0, 1, 2, 3], "ticktext": WITHIN_LEAF, "showgrid": False}
-        y["autorange"] = "reversed"
-        scores = figure("One dot for each run", data, x, y, 360, hovermode=False)
-        return [(partition(rule), scores)]
-
-    for rule in WITHIN_LEAF:
-        partition(rule)
-    return Panel(draw, rule=picker("rule", "random", WITHIN_LEAF, "which row of a leaf to ask"))
-
-
-class LoadedDice:
-    """Stands in for a generator: draws what a sampler asks, and compares the odds it is given."""
-
-    def __init__(self, sampler: TreeSampler, pool: Dataset) -> None:
-        self.sampler, self.pool = sampler, pool
-        self.gap = 0.0  # the largest difference so far in any row's chance
-
-    def choice(self, options: Any, p: Any = None) -> int:
-        """With `p` it draws a leaf, and without it a row of that leaf."""
-        if p is not None:
-            self._chances = self.sampler.row_probabilities()
-            self._leaf_of = self.sampler.apply(self.pool.X)
-            by_leaf = np.bincount(self._leaf_of, self._chances)[options]
-            self.gap = max(self.gap, np.abs(by_leaf - np.asarray(p)).max())
-            (self._row,) = self.sampler.ask()
-            return self._leaf_of[self._row]
-        leaf = self._chances * (self._leaf_of == self._leaf_of[self._row])
-        offered = np.bincount(options, minlength=len(leaf)) / len(options)
-        self.gap = max(self.gap, np.abs(leaf / leaf.sum() - offered).max())
-        self.sampler.tell(self._row, self.pool.y[self._row], self.pool.costs[self._row])
-        return self._row
-
-
-def check_against_simulate(
-    csts: Callable[..., Any], pool: Dataset, budget: float, seed: int
-) -> int:
-    """The number of queries in which `csts` gave every row the same chance as the library did.
-
-    Raises AssertionError unless that is all of them, and both stop at the same one.
-    """
-    library, twin = (TreeSampler(pool.X, pool.classes, random_state=seed) for _ in range(2))
-    expected, dice = simulate(library, pool.y, pool.costs, budget), LoadedDice(twin, pool)
-    answers = csts(pool.X, pool.y, pool.costs, budget, dice)
-    if not dice.gap < 1e-9:
-        raise AssertionError(f"a chance differs from the library's by {dice.gap:.3g}")
-    if not answers.equals(expected):
-        raise AssertionError(f"its {len(answers)} answers are not simulate's {len(expected)}")
-    return len(expected)
-
-
-def coffee_panel(answers: Sequence[Answer]) -> Panel:
+def coffee_panel(answers: Sequence[Answer], *method: Function) -> Panel:
     """The twelve rows, when the first answer takes longer than it should have."""
     (row, label, cost), *rest = answers
 
     def draw(delay: int) -> Part:
-        return odds([(row, label, cost + delay), *rest], f"Row {row} costs {cost:g} + {delay}")
+        return odds(
+            [(row, label, cost + delay), *rest], f"Row {row} costs {cost:g} + {delay}", *method
+        )
 
     return Panel(
         draw, delay=slider("break", 0, 0, 60, 1, f"minutes added to the cost of row {row}")

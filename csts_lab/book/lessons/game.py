@@ -7,9 +7,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from csts_core.strategies import make_sampler
-from csts_lab.book.lessons import Part, axis, figure, plus_minus, points
+from csts_lab.book.lessons import Part, axis, figure, points
 from csts_lab.datasets.named import load_dataset
 from csts_lab.study.simulation import simulate
+from csts_lab.study.statistics import plus_minus
 from csts_lab.views import Panel, theme, toggle
 from csts_lab.views.controls import with_help
 from csts_lab.views.page import is_static
@@ -87,7 +88,7 @@ class Game(Panel):
         elif not self.left:
             status = "**Game over.** You have spent every coin."
         if is_static():
-            status = "Run the notebook to play. Here the prices are already on show."
+            status = "This stored page cannot take clicks, so the prices are on show."
         if not reveal:
             return [status, (yours, self._covered()), ""]
         averages = [

@@ -1,54 +1,57 @@
 """Notebook 04: candidate thresholds, dirty nodes, rebuilds, and the tree that stalls."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from operator import methodcaller
+from typing import Any
 
+import ipywidgets as widgets
 import numpy as np
 import pandas as pd
 
-from csts_core import equations as eq
 from csts_core.strategies.logistic import Logistic
 from csts_core.tree_sampler import TreeSampler
-from csts_lab.book.lessons import Part, axis, figure, level, line, opening, points
-from csts_lab.book.lessons.runs import Scene, at_the_end, now, stepper
+from csts_lab.book.lessons import Part, axis, figure, level, line, points
+from csts_lab.book.lessons.cell_tree import CellTree, Shape
+from csts_lab.book.lessons.method import Function
+from csts_lab.book.lessons.runs import TOO_LARGE, Scene, at_the_end, now, stepper
 from csts_lab.book.lessons.worked_case import MARGIN, Answer, along, strip, told
 from csts_lab.study.scoring import accuracy_curve
 from csts_lab.views import Panel, Stepper, escape, picker, standard, theme
-from csts_lab.views.page import Item
+from csts_lab.views.page import Item, is_static
+from csts_lab.views.tree import TreeView
 
 READINGS = {"Eq. 4 as printed": False, "own cost range": True}
 SCORE = "score (lower is better)"
 RANDOM_ANSWERS = 120
 CUT = {"color": theme.INK, "width": 2, "dash": "dash"}
+GAMMAS = (0.0, 0.3, 0.7)
+SYMBOLS = {"doubt": "αΔ̂", "root's doubt": "root's αΔ̂"}  # how the tables' columns are shown
 
-timeline = lru_cache(32)(TreeSampler.timeline)  # of finished runs
+timeline = methodcaller("timeline")
 
 
-def worksheet(sampler: TreeSampler, threshold: float) -> pd.DataFrame:
+def worksheet(sampler: Any, threshold: float) -> pd.DataFrame:
     """Eqs. 1 to 5 for the two children that a threshold would give the root of a pool on a line."""
-    alpha, beta = sampler.settings[:2]
-    (rows, codes, costs), x = sampler.known(), sampler.X[:, 0]
-    f_root, sheet = sampler.nodes()["f_tilde"][0], {}
-    for child, inside in {"left": x <= threshold, "right": x > threshold}.items():
-        own = inside[rows]
-        s, n = inside.sum(), own.sum()
-        f_hat = np.bincount(codes[own], minlength=2) / n
-        delta = eq.confidence_interval(f_hat, n, s)
-        f = [eq.estimated_fraction(*pair, alpha, delta) for pair in zip(f_hat, f_root, strict=True)]
-        G, V = eq.gini(f), eq.scaled_variance(costs[own].var(), np.ptp(costs), 2)
-        M = eq.metric(G, V, beta) if eq.is_trusted(alpha, delta) else np.inf
-        sheet[child] = s, n, alpha * delta, f_hat[0], f[0], G, V, M
+    alpha, beta = sampler.settings.alpha, sampler.settings.beta
+    answers = sampler.answers[["row", "label", "cost"]].itertuples(index=False)
+    root = (
+        CellTree(sampler.X, sampler.classes, alpha=alpha, beta=beta).restore(answers, Shape()).root
+    )
+    rows = [
+        (len(v.rows), len(v.labelled), alpha * v.delta, v.f_hat[0], v.f_tilde[0], v.G, v.V, v.M)
+        for v in root.cut(0, threshold)
+    ]
     columns = ["rows s", "answers n", "doubt", "share of a", "estimate of a", "G", "V", "M"]
-    return pd.DataFrame.from_dict(sheet, "index", columns=columns).rename_axis("child")
+    return pd.DataFrame(rows, pd.Index(["left", "right"], name="child"), columns)
 
 
 def _digits(value: float, places: int = 3) -> str:
     return f"{value:.{places}f}".replace("inf", "∞")
 
 
-def cut_panel(answers: Sequence[Answer]) -> Panel:
+def cut_panel(answers: Sequence[Answer], *method: Function) -> Panel:
     """One candidate of the root on its line, among the others, and worked out."""
-    root = told(answers, gamma=1)  # which never splits
+    root = told(answers, method=method, gamma=1)  # which never splits
     cuts, own = root.split_scores(0), root.nodes()["metric"][0]
 
     def draw(threshold: float) -> list[Item]:
@@ -56,19 +59,19 @@ def cut_panel(answers: Sequence[Answer]) -> Panel:
         pool["layout"]["shapes"].append(now(threshold, **CUT))
         pool["layout"]["shapes"][-1]["layer"] = "below"
         sizes, total = sheet["rows s"], sheet["rows s"].sum()
-        score = sizes @ sheet["M"] / total
+        score = cuts["score"][cuts["threshold"] == threshold].item()
         terms = [f"{s}/{total} × {_digits(M)}" for s, M in zip(sizes, sheet["M"], strict=True)]
+        is_papers = np.isclose(score, sizes @ sheet["M"] / total)
+        working = f"Score = {' + '.join(terms)} =" if is_papers else "Your `score` gives"
         if np.isinf(score):
-            verdict = (
-                "A child with a doubt of 1 or more is not trusted, and that rules the cut out."
-            )
+            verdict = "A child with αΔ̂ ≥ 1 is not trusted, and that rules the cut out."
         else:
             verdict = f"That {'beats' if score < own else 'does not beat'} the root's {own:.3f}."
         return [
             pool,
             _candidates(cuts, own, threshold),
-            sheet.reset_index().replace(np.inf, "∞"),
-            f"Score = {' + '.join(terms)} = **{_digits(score)}**. {verdict}",
+            sheet.reset_index().rename(columns=SYMBOLS).replace(np.inf, "∞"),
+            f"{working} **{_digits(score)}**. {verdict}",
         ]
 
     choices = {f"{threshold:g}": threshold for threshold in cuts["threshold"]}
@@ -77,10 +80,10 @@ def cut_panel(answers: Sequence[Answer]) -> Panel:
 
 
 def _candidates(cuts: pd.DataFrame, own: float, chosen: float) -> Part:
-    at, heights = cuts["threshold"], cuts["score"].clip(upper=0.7)
+    at, scores = cuts["threshold"], cuts["score"].clip(upper=0.7)
     colours = np.where(at == chosen, theme.INK, theme.MUTED)
     shapes = np.where(np.isinf(cuts["score"]), "x", "square")
-    marks = points(at, heights, "", color=colours, symbol=shapes, size=10)
+    marks = points(at, scores, "", color=colours, symbol=shapes, size=10)
     marks |= {"mode": "markers+text", "textposition": "bottom center"}
     marks["text"] = [_digits(score) for score in cuts["score"]]
     x, y = along(12, "threshold"), axis(SCORE, range=[0, 0.75], dtick=0.25, showgrid=False)
@@ -91,26 +94,29 @@ def _candidates(cuts: pd.DataFrame, own: float, chosen: float) -> Part:
 
 def _gamma_test(history: pd.DataFrame, query: int, gamma: float) -> str:
     dirty, leaves, rebuilt, after = history.loc[query]
-    then = f"**rebuilds**, and now has {after} clean leaves" if rebuilt else "**waits**"
+    then = f"**rebuilds**, and now has {after} leaves" if rebuilt else "**waits**"
+    is_more = dirty > gamma * leaves
+    so = "so" if is_more == rebuilt else "but"  # the reader may have changed the rule
     return (
-        f"Dirty leaves: **{dirty} of {leaves}**. That is {'more' if rebuilt else 'not more'} than "
-        f"γ × {leaves} = {gamma * leaves:.4g}, so the tree {then}."
+        f"Dirty leaves: **{dirty} of {leaves}**. That is {'more' if is_more else 'not more'} than "
+        f"γ × {leaves} = {gamma * leaves:.4g}, {so} the tree {then}."
     )
 
 
-def dirty_panel(answers: Sequence[Answer]) -> Panel:
+def dirty_panel(answers: Sequence[Answer], *method: Function) -> Panel:
     """The twelve rows, one answer at a time."""
 
     def draw(count: int, gamma: float) -> list[Item]:
-        sampler, (row, label, cost) = told(answers[:count], gamma=gamma), answers[count - 1]
+        sampler = told(answers[:count], method=method, gamma=gamma)
+        row, label, cost = answers[count - 1]
         nodes = sampler.nodes()
         leaf = nodes.loc[sampler.apply([[row]])[0]]
         cuts = sampler.split_scores(leaf.name).sort_values("score")
         if count in sampler.rebuilds:
-            why = "This answer leaves its leaf dirty, and the picture shows what came of it."
+            why = "This answer sets off a rebuild, and the picture shows what came of it."
         elif not leaf["trusted"]:
             why = "Its leaf is not trusted, so it cannot be split."
-        elif not np.isfinite(cuts["score"]).any():
+        elif not (cuts["score"] < np.inf).any():
             why = "No cut gives its leaf two trusted children."
         else:
             _, at, score = cuts.iloc[0]
@@ -126,11 +132,11 @@ def dirty_panel(answers: Sequence[Answer]) -> Panel:
     return Panel(draw, gamma=standard("gamma"), count=count)
 
 
-def worked_table(answers: Sequence[Answer]) -> pd.DataFrame:
+def worked_table(answers: Sequence[Answer], *method: Function) -> pd.DataFrame:
     """The root and the leaves after each answer."""
     rows = []
     for count, (row, label, cost) in enumerate(answers, 1):
-        sampler = told(answers[:count])
+        sampler = told(answers[:count], method=method)
         nodes = sampler.nodes()
         leaves = nodes[nodes["leaf"]]
         values = {
@@ -145,27 +151,45 @@ def worked_table(answers: Sequence[Answer]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def beta_panel(scene: Scene) -> Panel:
+def beta_panel(scene: Scene, *method: Function) -> Panel:
     """One fixed set of answers: the root's candidates, and the best of them."""
     pool = scene.pool
     rows = np.arange(min(RANDOM_ANSWERS, len(pool)))  # the pool is already shuffled
+    answers = [(row, pool.y[row], pool.costs[row]) for row in rows.tolist()]
+    is_readers = bool(method) and scene.fits_plain(len(rows))
+
+    def search(beta: float) -> tuple[pd.DataFrame, float, Any]:
+        """Every candidate's score, the root's own M, and the best cut if there is one."""
+        settings = scene.settings | {"beta": beta, "gamma": 1}
+        if is_readers:
+            plain = CellTree(pool.X, pool.classes, method, **settings).restore(answers, Shape())
+            return plain.split_scores(0), plain.root.M, plain.root.best_split()
+        tree = TreeSampler(pool.X, pool.classes, **settings)
+        for answer in answers:
+            tree.tell(*answer)
+        cuts, own = tree.split_scores(0), tree.nodes()["metric"][0]
+        better = cuts[cuts["score"] < own].nsmallest(1, "score")
+        return cuts, own, next(better[["column", "threshold"]].itertuples(index=False), None)
 
     def draw(beta: float) -> list[Item]:
-        root = TreeSampler(pool.X, pool.classes, **scene.but(beta=beta, gamma=1).settings)
-        for row in rows.tolist():
-            root.tell(row, pool.y[row], pool.costs[row])
-        cuts, own = root.split_scores(0), root.nodes()["metric"][0]
+        cuts, own, best = search(beta)
         cuts = cuts[np.isfinite(cuts["score"])].sort_values("score", kind="stable")
-        curves, shapes, verdict = [], [], "No candidate has two trusted children."
+        curves: list[Part] = []
+        shapes: list[Part] = []
+        verdict = "No cut is chosen, so the root stays a leaf."
         for column, dash in zip(
             sorted(cuts["column"].unique()[:2]), ("solid", "dot"), strict=False
         ):
             part = cuts[cuts["column"] == column].sort_values("threshold")
             x, name = pool.to_units(column, part["threshold"]), pool.feature_names[column]
-            curves.append(line(x, part["score"], f"cuts on {escape(name)}", dash=dash))
-        for column, threshold, score in cuts.head(1).itertuples(index=False):
+            curves.append(
+                line(np.round(x, 4), part["score"].round(4), f"cuts on {escape(name)}", dash=dash)
+            )
+        if best is not None:
+            column, threshold = best
             at = float(pool.to_units(column, threshold))
-            curves.append(points([at], [score], "best", color=theme.INK, symbol="star", size=14))
+            star = cuts["score"][(cuts["column"] == column) & (cuts["threshold"] == threshold)]
+            curves.append(points([at], star, "best", color=theme.INK, symbol="star", size=14))
             shapes = [(level if column else now)(at) | {"line": CUT}] if scene.plane.exact else []
             passes = np.ravel(pool.X[rows][:, [column]].sum(axis=1)) <= threshold
             verdict = (
@@ -177,7 +201,8 @@ def beta_panel(scene: Scene) -> Panel:
         bar = [level(own, "the root's own M", textposition="middle")] if len(cuts) else []
         y = axis(SCORE, range=[0, 1.15 * max(own, *cuts["score"]) if len(cuts) else 1])
         scores = figure("The score of every candidate", curves, axis("threshold"), y, shapes=bar)
-        return [(_sized_by_cost(scene, rows, shapes), scores), verdict]
+        note = TOO_LARGE if method and not is_readers else ""
+        return [(_sized_by_cost(scene, rows, shapes), scores), f"{verdict} {note}"]
 
     return Panel(draw, beta=standard("beta", 0.0))
 
@@ -217,7 +242,7 @@ def timeline_figure(history: pd.DataFrame, gamma: float, query: int) -> Part:
     for trace in data:
         trace["hoverinfo"] = "none"  # which, unlike "skip", can still be clicked
     return figure(
-        opening("The whole run: click to jump", "The whole run"),
+        "The whole run" if is_static() else "The whole run: click to jump",
         data,
         axis("queries answered", range=[0, len(history)]),
         axis("leaves", rangemode="tozero"),
@@ -227,24 +252,45 @@ def timeline_figure(history: pd.DataFrame, gamma: float, query: int) -> Part:
     )
 
 
-def run_panel(scene: Scene) -> Panel:
+def grown(scene: Scene, *method: Function) -> Any:
+    """The tree that the reader's functions grow on the answers that the library bought."""
+    if not (method and scene.fits_plain()):
+        return scene.finished()
+    pool = scene.pool
+    tree = CellTree(pool.X, pool.classes, method, **scene.settings)
+    for row in scene.finished().known()[0].tolist():
+        tree.tell(row, pool.y[row], pool.costs[row])
+    return tree
+
+
+def run_panel(scene: Scene, *method: Function) -> Panel:
     """A run to play: partition, tree and timeline. It opens just before a rebuild."""
-    rebuilds = scene.finished().rebuilds
+    start = scene.settings["gamma"]
+    # Plain Python takes most of a second for a run, so each γ is grown before the slider moves.
+    trees = {gamma: grown(scene.but(gamma=gamma), *method) for gamma in sorted({*GAMMAS, start})}
+    histories = {gamma: timeline(tree) for gamma, tree in trees.items()}
+    rebuilds = trees[start].rebuilds
     player = stepper(rebuilds[len(rebuilds) // 2] - 1 if rebuilds else 0, len(scene))
 
-    def draw(query: int, beta: float, gamma: float) -> list[Item]:
-        run = scene.but(beta=beta, gamma=gamma)
-        player.max, query = len(run), min(query, len(run))
-        view, history = run.view(query), timeline(run.finished())
+    def draw(query: int, gamma: float) -> list[Item]:
+        tree, history = trees[gamma], histories[gamma]
+        player.max, query = len(history) - 1, min(query, len(history) - 1)
+        view = TreeView(tree.replay(query), scene.plane)
+        note = TOO_LARGE if method and not isinstance(tree, CellTree) else ""
         return [
             (view.partition("impurity", height=340), view.diagram(height=340)),
             timeline_figure(history, gamma, query),
             f"Query {query}. {_gamma_test(history, query, gamma)} "
-            f"Rebuilds in the whole run: **{history['rebuilt'].sum()}**.",
+            f"Rebuilds in the whole run: **{len(tree.rebuilds)}**. {note}",
         ]
 
-    sliders = {name: standard(name, scene.settings[name]) for name in ("gamma", "beta")}
-    panel = Panel(draw, **sliders, query=player)
+    gamma = widgets.SelectionSlider(
+        options=[(f"{gamma:g}", gamma) for gamma in trees],
+        value=start,
+        description="γ",
+        tooltip="share of dirty leaves to put up with",
+    )
+    panel = Panel(draw, gamma=gamma, query=player)
     panel.on_click(lambda point: panel.set(query=int(point["x"])), figure=2)
     return panel
 

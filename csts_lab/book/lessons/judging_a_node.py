@@ -1,20 +1,35 @@
-"""Notebook 03: Eqs. 1 to 5 on one node. Every value comes from `csts_core.equations`."""
+"""Notebook 03: Eqs. 1 to 5 on one node. Every value comes from the reader's, or the library's."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from csts_core import equations as eq
-from csts_lab.book.lessons import Part, axis, figure, level, line, opening, points
+from csts_lab.book.lessons import Part, axis, figure, level, line, points
+from csts_lab.book.lessons.method import FINITE, TRUTH, Function, checked, method_of
 from csts_lab.views import Panel, slider, standard, theme
 
 MOST_LABELS = 20  # also the smallest size on a slider, so that n never passes s
-DOUBT, IMPURITY, COST = theme.MUTED, theme.QUANTITIES["impurity"], theme.QUANTITIES["cost"]
+IMPURITY, COST = theme.QUANTITIES["impurity"], theme.QUANTITIES["cost"]
 STRIPES: Part = {"fgcolor": theme.PAPER, "solidity": 0.15}
 HERE = {"color": theme.INK, "size": 11, "line": {"color": theme.PAPER, "width": 1.5}}
+
+
+def equations(method: Sequence[Function] = ()) -> SimpleNamespace:
+    return method_of(
+        method,
+        confidence_interval=(eq.confidence_interval, FINITE),
+        is_trusted=(eq.is_trusted, TRUTH),
+        estimated_fraction=(eq.estimated_fraction, FINITE),
+        gini=(eq.gini, FINITE),
+        scaled_variance=(eq.scaled_variance, FINITE),
+        metric=(eq.metric, FINITE),
+    )
 
 
 @dataclass(frozen=True)
@@ -29,6 +44,7 @@ class Node:
     parent_dearest: float = 6.0  # its cheapest is 1, too
     alpha: float = 2.0
     beta: float = 0.5
+    method: SimpleNamespace = field(default_factory=equations, repr=False, compare=False)
 
     def rounded(self) -> "Node":
         """With the nearest share that n labels can have."""
@@ -36,23 +52,28 @@ class Node:
 
     @property
     def delta(self) -> float:
-        return eq.confidence_interval([self.share, 1 - self.share], self.n, self.s)
+        return self.method.confidence_interval(
+            np.array([self.share, 1 - self.share]), self.n, self.s
+        )
 
     @property
-    def doubt(self) -> float:
+    def alpha_delta(self) -> float:
         return self.alpha * self.delta
 
     @property
     def trusted(self) -> bool:
-        return eq.is_trusted(self.alpha, self.delta)
+        return self.method.is_trusted(self.alpha, self.delta)
 
     @property
     def f_tilde(self) -> float:
-        return eq.estimated_fraction(self.share, self.parent, self.alpha, self.delta)
+        return self.method.estimated_fraction(self.share, self.parent, self.alpha, self.delta)
 
     @property
     def G(self) -> float:
-        return _gini(self.f_tilde)
+        return self.impurity(self.f_tilde)
+
+    def impurity(self, f: float) -> float:
+        return self.method.gini(np.array([f, 1 - f]))
 
     @property
     def costs(self) -> np.ndarray:
@@ -60,38 +81,65 @@ class Node:
 
     @property
     def V(self) -> float:
-        return eq.scaled_variance(self.costs.var(), self.parent_dearest - 1, 2)
+        return self.method.scaled_variance(self.costs.var(), self.parent_dearest - 1, 2)
 
     @property
     def M(self) -> float:
-        return eq.metric(self.G, self.V, self.beta) if self.trusted else math.inf
+        return self.method.metric(self.G, self.V, self.beta) if self.trusted else math.inf
 
     def working(self) -> list[str]:
-        """Eqs. 1 to 5 with the numbers put in."""
-        n, f, doubt, estimate = self.n, _short(self.share), _short(self.doubt), _short(self.f_tilde)
+        """Eqs. 1 to 5 with the numbers put in, or where the reader's differs, both results."""
+        n, f, weight = self.n, _short(self.share), _short(self.alpha_delta)
         G, V, beta = _short(self.G), _short(self.V), _short(self.beta)
-        mixed = f"√({f} × {_short(1 - self.share)} / {n})"
-        steps = [
-            f"Δ̂ = (1 − {n}/{self.s}) × (1/{n} + {mixed}) = {_short(self.delta)}, "
-            f"so αΔ̂ = **{doubt}**: {'trusted' if self.trusted else '**not trusted**'}",
-            f"f̃ = (1 − {doubt}) × {f} + {doubt} × {_short(self.parent)} = **{estimate}**",
-            f"G = 2 × {estimate} × {_short(1 - self.f_tilde)} = **{G}**",
-            f"V = {_short(self.costs.var())} × 0.5 / (({self.parent_dearest:g} − 1)² / 4) "
-            f"= **{V}**",
-            f"M = (1 − {beta}) × {G} + {beta} × {V} = **{_short(self.M)}**",
+        variance, parent_range = self.costs.var(), self.parent_dearest - 1
+        steps = [  # symbol, the reader's value, the paper's from the same inputs, its arithmetic
+            (
+                "Δ̂",
+                self.delta,
+                eq.confidence_interval([self.share, 1 - self.share], n, self.s),
+                f"(1 − {n}/{self.s}) × (1/{n} + √({f} × {_short(1 - self.share)} / {n}))",
+            ),
+            (
+                "f̃",
+                self.f_tilde,
+                eq.estimated_fraction(self.share, self.parent, self.alpha, self.delta),
+                f"(1 − {weight}) × {f} + {weight} × {_short(self.parent)}"
+                if eq.is_trusted(self.alpha, self.delta)
+                else "the parent's, since the node is not trusted",
+            ),
+            (
+                "G",
+                self.G,
+                eq.gini([self.f_tilde, 1 - self.f_tilde]),
+                f"2 × {_short(self.f_tilde)} × {_short(1 - self.f_tilde)}",
+            ),
+            (
+                "V",
+                self.V,
+                eq.scaled_variance(variance, parent_range, 2),
+                f"{_short(variance)} × 0.5 / (({self.parent_dearest:g} − 1)² / 4)",
+            ),
+            (
+                "M",
+                self.M,
+                eq.metric(self.G, self.V, self.beta),
+                f"(1 − {beta}) × {G} + {beta} × {V}",
+            ),
         ]
+        lines = [
+            f"{symbol} = {arithmetic} = **{_short(value)}**"
+            if math.isclose(value, papers, abs_tol=1e-9)
+            else f"{symbol} = **{_short(value)}** by your cell (the paper's is {_short(papers)})"
+            for symbol, value, papers, arithmetic in steps
+        ]
+        lines[0] += f", so αΔ̂ = **{weight}**: {'trusted' if self.trusted else '**not trusted**'}"
         if not self.trusted:
-            steps[1] = f"f̃ = **{estimate}**, the parent's, since the node is not trusted"
-            steps[4] = "M = **∞**, since the node is not trusted"
-        return [f"Eq. {number}: &nbsp;{step}" for number, step in enumerate(steps, 1)]
+            lines[4] = "M = **∞**, since the node is not trusted"
+        return [f"Eq. {number}: &nbsp;{step}" for number, step in enumerate(lines, 1)]
 
     def along_n(self) -> list["Node"]:
         """The same node and fractions with 1, 2, 3, … labels."""
         return [replace(self, n=n) for n in range(1, MOST_LABELS + 1)]
-
-
-def _gini(f: float) -> float:
-    return eq.gini([f, 1 - f])
 
 
 def _short(value: float) -> str:
@@ -122,16 +170,18 @@ def rows_figure(node: Node) -> Part:
 def trust_figure(node: Node) -> Part:
     nodes = node.along_n()
     n = [each.n for each in nodes]
-    pure = [replace(each, share=1).doubt for each in nodes]
+    pure = [replace(each, share=1).alpha_delta for each in nodes]
     data = [
-        line(n, pure, "if all labels agreed", DOUBT, "dash"),
-        line(n, [each.doubt for each in nodes], "at these fractions"),
-        points([node.n], [node.doubt], "", **HERE) | {"cliponaxis": False},
+        line(n, pure, "if all labels agreed", theme.MUTED, "dash"),
+        line(n, [each.alpha_delta for each in nodes], "at these fractions"),
+        points([node.n], [node.alpha_delta], "", **HERE) | {"cliponaxis": False},
     ]
-    y = axis("doubt, αΔ̂", range=[0, max(2.1, 1.08 * node.doubt)])
+    y = axis("αΔ̂", range=[0, max(2.1, 1.08 * node.alpha_delta)])
     title = "Trusted" if node.trusted else "Not trusted"
     limit = level(1, "trusted below this line")
-    return figure(f"{title}: αΔ̂ = {_short(node.doubt)}", data, _n_axis(), y, 320, shapes=[limit])
+    return figure(
+        f"{title}: αΔ̂ = {_short(node.alpha_delta)}", data, _n_axis(), y, 320, shapes=[limit]
+    )
 
 
 def inheritance_figure(node: Node) -> Part:
@@ -144,24 +194,25 @@ def inheritance_figure(node: Node) -> Part:
         points([node.n], [node.f_tilde], "", **HERE),
     ]
     y = axis("fraction of a", range=[-0.04, 1.04], dtick=0.25)
-    own = max(0, 1 - node.doubt)
+    own = max(0, 1 - node.alpha_delta)
     return figure(f"{own:.0%} own labels, {1 - own:.0%} parent", data, _n_axis(), y, 320)
 
 
 def gini_figure(node: Node) -> Part:
-    f = np.linspace(0, 1, 51)
+    f, own = np.linspace(0, 1, 51), theme.class_colour(0)
     ring = {"symbol": "circle-open", "size": 17, "line": {"width": 2}}
     box = ring | {"symbol": "square-open", "size": 15}
+    curve, papers = [node.impurity(each) for each in f], 2 * f * (1 - f)
     data = [
-        line(f, [_gini(each) for each in f], "", IMPURITY),
-        points(
-            [node.share], [_gini(node.share)], "own labels", color=theme.class_colour(0), **ring
-        ),
-        points([node.parent], [_gini(node.parent)], "parent", color=theme.MUTED, **box),
+        line(f, curve, "", IMPURITY),
+        points([node.share], [node.impurity(node.share)], "own labels", color=own, **ring),
+        points([node.parent], [node.impurity(node.parent)], "parent", color=theme.MUTED, **box),
         points([node.f_tilde], [node.G], "estimate", **HERE),
     ]
+    if not np.allclose(curve, papers):
+        data.append(line(f, papers, "the paper's G", IMPURITY, "dot"))
     x = axis("fraction of a", range=[-0.05, 1.05], dtick=0.25)
-    y = axis("impurity, G", range=[-0.04, 0.55])
+    y = axis("impurity, G", range=[min(0, *curve) - 0.04, 1.1 * max(0.5, *curve)])
     return figure(f"G = {_short(node.G)}", data, x, y, 320)
 
 
@@ -181,13 +232,14 @@ def costs_figure(node: Node) -> Part:
 
 def metric_figure(node: Node) -> Part:
     """G and V, and the part of each that goes into M."""
-    weights = np.array([1 - node.beta, node.beta]) * node.trusted
+    from_labels = node.method.metric(node.G, 0.0, node.beta) if node.trusted else 0
+    from_costs = node.M - from_labels if node.trusted else 0
     data = [
-        {"type": "bar", "x": [symbol, "M"], "y": [value, weight * value], "name": name}
+        {"type": "bar", "x": [symbol, "M"], "y": [value, part], "name": name}
         | {"marker": {"color": colour, "pattern": STRIPES | {"shape": shape, "bgcolor": colour}}}
-        for symbol, name, value, weight, colour, shape in [
-            ("G", "from labels", node.G, weights[0], IMPURITY, ""),
-            ("V", "from costs", node.V, weights[1], COST, "/"),
+        for symbol, name, value, part, colour, shape in [
+            ("G", "from labels", node.G, from_labels, IMPURITY, ""),
+            ("V", "from costs", node.V, from_costs, COST, "/"),
         ]
     ]
     totals = [
@@ -197,12 +249,16 @@ def metric_figure(node: Node) -> Part:
         for x, y in [("G", node.G), ("V", node.V), ("M", node.M)]
     ]
     x = {"categoryorder": "array", "categoryarray": ["G", "V", "M"]}
-    y = axis("score (0 is best, 0.5 worst)", range=[0, 0.57])
+    top = max(node.impurity(0.5), node.G, node.V, from_labels + from_costs, 0.5)
+    y = axis("score (lower is better)", range=[0, 1.14 * top])
     title = "M is a blend of G and V"
     return figure(title, data, x, y, 290, barmode="stack", annotations=totals, hovermode=False)
 
 
-def _panel(start: Node, names: list[str], figures: list[Any], steps: slice) -> Panel:
+def _panel(
+    start: Node, method: Sequence[Function], names: list[str], figures: list[Any], steps: slice
+) -> Panel:
+    start = replace(start, method=equations(method))
     sliders = {
         "n": ("n", 1, MOST_LABELS, 1, "labelled rows"),
         "s": ("s", MOST_LABELS, 200, 10, "all rows in the node"),
@@ -225,22 +281,22 @@ def _panel(start: Node, names: list[str], figures: list[Any], steps: slice) -> P
     return Panel(draw, **{name: control(name) for name in names})
 
 
-def trust_panel(node: Node) -> Panel:
-    return _panel(node, ["n", "s", "share", "alpha"], [rows_figure, trust_figure], slice(1))
+def trust_panel(node: Node, *method: Function) -> Panel:
+    return _panel(node, method, ["n", "s", "share", "alpha"], [rows_figure, trust_figure], slice(1))
 
 
-def inheritance_panel(node: Node) -> Panel:
+def inheritance_panel(node: Node, *method: Function) -> Panel:
     names = ["n", "share", "parent", "alpha"]
-    return _panel(node, names, [inheritance_figure, gini_figure], slice(3))
+    return _panel(node, method, names, [inheritance_figure, gini_figure], slice(3))
 
 
-def metric_panel(node: Node) -> Panel:
+def metric_panel(node: Node, *method: Function) -> Panel:
     names = ["dearest", "parent_dearest", "beta", "alpha", "n", "s", "share", "parent"]
-    return _panel(node, names, [costs_figure, metric_figure], slice(5))
+    return _panel(node, method, names, [costs_figure, metric_figure], slice(5))
 
 
 def with_a_third_class(alpha: float, n: int = 12, s: int = 1000) -> pd.DataFrame:
-    """The doubt for each count of class c among n labels. Classes a and b share the rest."""
+    """αΔ̂ (the column `doubt`) for each count of class c among n labels. a and b share the rest."""
     c = np.arange(n + 1)
     counts = pd.DataFrame({"a": (n - c + 1) // 2, "b": (n - c) // 2, "c": c})
     fractions = counts.to_numpy() / n
@@ -250,9 +306,13 @@ def with_a_third_class(alpha: float, n: int = 12, s: int = 1000) -> pd.DataFrame
     )
 
 
-def absent_class_panel(alpha: float, n: int = 12, s: int = 1000) -> Panel:
-    table = with_a_third_class(alpha, n, s)
-    two_classes = Node(n, s, 0.5, alpha=alpha).doubt
+def absent_class_panel(
+    alpha: float, n: int = 12, s: int = 1000, confidence_interval: Function = eq.confidence_interval
+) -> Panel:
+    """Eq. 1 with three classes, as the labels of one of them run out."""
+    table, delta = with_a_third_class(alpha, n, s), checked(confidence_interval, FINITE)
+    curve = [alpha * delta(counts / n, n, s) for counts in table[["a", "b", "c"]].to_numpy()]
+    two_classes = alpha * delta(np.array([0.5, 0.5]), n, s)
 
     def draw(c: int) -> list[Any]:
         row, counts = table.loc[c], table.loc[c, ["a", "b", "c"]].to_numpy(int)
@@ -263,17 +323,18 @@ def absent_class_panel(alpha: float, n: int = 12, s: int = 1000) -> Panel:
         bars |= {"text": list(map(_short, errors)), "textposition": "outside", "showlegend": False}
         bars["marker"] = {"color": [*map(theme.class_colour, range(3)), theme.INK]}
         error = axis("standard error", range=[0, 1.2 * eq.typical_error([0.5, 0.5], n)])
-        data = [line(table["c"], table["doubt"], ""), points([c], [row["doubt"]], "", **HERE)]
+        data = [line(table["c"], curve, ""), points([c], [curve[c]], "", **HERE)]
         x = axis(f"labels of c (of {n})", dtick=2, range=[-0.5, n + 0.5])
-        y = axis("doubt, αΔ̂", range=[0, 1.2 * two_classes])
-        shapes = [level(two_classes, "half a, half b, and no class c")]
+        y = axis("αΔ̂", range=[0, 1.25 * max(two_classes, *curve)])
+        shapes = [level(two_classes, "half a, half b, with only two classes")]
         return [
             (
                 figure("One zero is enough", [bars], {"tickangle": 0}, error, 300, hovermode=False),
-                figure("The doubt about the node", data, x, y, 300, shapes=shapes),
+                figure("αΔ̂ in a problem with three classes", data, x, y, 300, shapes=shapes),
             ),
-            f"With {counts[0]} a, {counts[1]} b and {c} c, αΔ̂ = **{_short(row['doubt'])}**. "
-            f"With {n} labels that all agree it is {_short(table['doubt'][n])}.",
+            f"With {counts[0]} a, {counts[1]} b and {c} c, αΔ̂ = **{_short(curve[c])}**. With {n} "
+            f"labels that all agree it is {_short(curve[n])}. If class c did not exist at all, "
+            f"half a and half b would give {_short(two_classes)}: the dotted line.",
         ]
 
-    return Panel(draw, c=slider("c", opening(2, 0), 0, n, 1, f"how many of the {n} labels are c"))
+    return Panel(draw, c=slider("c", 2, 0, n, 1, f"how many of the {n} labels are c"))

@@ -2,15 +2,19 @@
 
 from typing import Any
 
+from scipy import sparse
+
 from csts_core.tree_sampler import TreeSampler
 from csts_lab.book.lessons import Part
 from csts_lab.book.playground_runs import Run, Split, parts_of, plane_of, sampler_of
-from csts_lab.datasets.dataset import TEST_SHARE
-from csts_lab.study.statistics import interval
+from csts_lab.study.statistics import TEST_TO_POOL, plus_minus
 from csts_lab.views import theme
 from csts_lab.views.controls import Stepper
 from csts_lab.views.plane import Plane
 from csts_lab.views.tree import TreeView
+
+MOST_PLAIN = 4000  # answers × features
+TOO_LARGE = "*This pool is too large for plain Python, so the library stands in for your cells.*"
 
 
 class Scene:
@@ -39,6 +43,11 @@ class Scene:
         """The pictures of the tree after so many answers, or at the end."""
         sampler = self.finished()
         return TreeView(sampler if query is None else sampler.replay(query), self.plane)
+
+    def fits_plain(self, answers: int | None = None) -> bool:
+        """Whether plain Python gets through so many answers, or the whole run, in some seconds."""
+        work = (answers or len(self)) * self.pool.X.shape[1]
+        return work <= MOST_PLAIN and not sparse.issparse(self.pool.X)
 
     def __len__(self) -> int:
         """The number of queries in the run."""
@@ -71,5 +80,4 @@ def at_the_end(partition: Part, title: str) -> Part:
 
 def over_splits(gains: Any) -> str:
     """Gains on splits of one set, in points, with a 95% interval that allows for their overlap."""
-    mean, _, high = interval(100 * gains, TEST_SHARE / (1 - TEST_SHARE))
-    return f"{mean:+z.1f}" + (f" ± {high - mean:.1f}" if len(gains) > 1 else "")
+    return plus_minus(100 * gains, overlap=TEST_TO_POOL)

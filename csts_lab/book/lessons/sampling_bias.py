@@ -1,6 +1,7 @@
 """Notebook 02: the trap of §3.1, on a line, and what it does to a cost model."""
 
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,12 @@ from sklearn.tree import DecisionTreeRegressor
 
 from csts_core.sampler import Sampler
 from csts_core.strategies import make_sampler
-from csts_lab.book.lessons import Part, axis, figure, line, opening, points
+from csts_lab.book.lessons import Part, axis, figure, line, points
+from csts_lab.book.lessons.method import ANYTHING, FINITE, Function, method_of
 from csts_lab.datasets.named import load_dataset
 from csts_lab.datasets.seeds import random_stream
 from csts_lab.views import Panel, Stepper, picker, slider, theme
+from csts_lab.views.mistakes import short_errors
 
 LABELS = 100
 CHECKS = (10, 20, 30, 45, 60, 80, LABELS)
@@ -49,9 +52,17 @@ class UncertaintySampler(Sampler):
 
 
 class Blocks:
-    """The four blocks of §3.1, and runs on them. `t` is for the labels that CSTS fills in."""
+    """The four blocks of §3.1, and runs on them. `t` is for the labels that CSTS fills in.
 
-    def __init__(self, t: float = 0.1, size: int = 4000) -> None:
+    `method` may hold the reader's `fit_threshold` and `UncertaintySampler`.
+    """
+
+    def __init__(self, t: float = 0.1, size: int = 4000, method: Sequence[Function] = ()) -> None:
+        self.method = method_of(
+            method,
+            fit_threshold=(fit_threshold, FINITE),
+            UncertaintySampler=(UncertaintySampler, ANYTHING),
+        )
         self.t, data = t, load_dataset("four_blocks", "wide", size=size)
         self.X, self.y, self.classes = data.table.to_numpy(), data.y, data.classes
         self.x, self.positive = self.X[:, 0], self.y == "positive"
@@ -59,27 +70,31 @@ class Blocks:
         self.seconds = (2 + 10 * np.exp(-(((self.x - 4.5) / 2) ** 2))) * noise
         self.run = cache(self._run)
 
+    def using(self, *method: Function) -> "Blocks":
+        """The same blocks, run by the reader's versions of the learner and the sampler."""
+        return Blocks(self.t, len(self.x), method)
+
     def accuracy(self, threshold: float) -> float:
         return float(np.mean((self.x > threshold) == self.positive))
 
     def _run(self, name: str, seed: int, labels: int = LABELS, timed: bool = False) -> Any:
         """A finished sampler. Rows cost 1 each, or with `timed` their `seconds`."""
-        if name == "uncertainty":
-            sampler: Sampler = UncertaintySampler(self.X, self.classes, random_state=seed)
-        else:
-            sampler = make_sampler(name, self.X, self.classes, random_state=seed)
-        for _ in range(labels):
-            for row in sampler.ask():
-                sampler.tell(row, self.y[row], self.seconds[row] if timed else 1)
+        own = [self.method.UncertaintySampler] if name == "uncertainty" else []
+        make = own[0] if own else partial(make_sampler, name)
+        with short_errors(*own):
+            sampler = make(self.X, self.classes, random_state=seed)
+            for _ in range(labels):
+                for row in sampler.ask():
+                    sampler.tell(row, self.y[row], self.seconds[row] if timed else 1)
         return sampler
 
     def threshold(self, sampler: Any, labels: int | None = None, t: float = 0.0) -> float:
         """The learner's cut after so many answers, and with the labels that a tree adds at t."""
         if t and hasattr(sampler, "replay"):
             rows, given = sampler.replay(labels).training_set(t)
-            return fit_threshold(self.x[rows], given == "positive")
+            return self.method.fit_threshold(self.x[rows], given == "positive")
         rows = sampler.known()[0][:labels]
-        return fit_threshold(self.x[rows], self.positive[rows])
+        return self.method.fit_threshold(self.x[rows], self.positive[rows])
 
     def is_trapped(self, sampler: Any, labels: int | None = None, t: float = 0.0) -> bool:
         return self.accuracy(self.threshold(sampler, labels, t)) < TRAPPED_BELOW
@@ -129,21 +144,21 @@ def _bands() -> list[Part]:
     ]
 
 
-def _by_class(blocks: Blocks, rows: np.ndarray, heights: np.ndarray, size: int) -> list[Part]:
+def _by_class(blocks: Blocks, rows: np.ndarray, y: np.ndarray, size: int) -> list[Part]:
     traces = []
     for code, label in enumerate(blocks.classes):
         own = blocks.y[rows] == label
         look = {"color": theme.class_colour(code), "symbol": theme.class_symbol(code)}
-        traces.append(points(blocks.x[rows][own], heights[own], label, size=size, **look))
+        traces.append(points(blocks.x[rows][own], y[own], label, size=size, **look))
     return traces
 
 
 def threshold_panel(blocks: Blocks) -> Panel:
     cuts = np.linspace(0, 10, 201)
     curve = line(cuts, [blocks.accuracy(cut) for cut in cuts], "accuracy of each cut")
-    rows = np.arange(600)
-    heights = random_stream(0, "jitter").random(len(rows))
-    dots = [trace | {"yaxis": "y2"} for trace in _by_class(blocks, rows, heights, 4)]
+    rows = np.arange(300)
+    jitter = random_stream(0, "jitter").random(len(rows)).round(3)
+    dots = [trace | {"yaxis": "y2"} for trace in _by_class(blocks, rows, jitter, 4)]
 
     def draw(threshold: float) -> list[Any]:
         cut = {"type": "line", "x0": threshold, "x1": threshold, "yref": "paper", "y0": 0, "y1": 1}
@@ -199,15 +214,16 @@ def trapped_figure(trapped: pd.DataFrame, names: list[str]) -> Part:
 
 
 def cost_panel(blocks: Blocks, seed: int) -> Panel:
-    order = np.argsort(blocks.x)[::4]
+    order = np.argsort(blocks.x)[::10]
+    x = blocks.x[order].round(3)
     faint = theme.translucent(theme.MUTED, 0.5)
-    truth = points(blocks.x[order], blocks.seconds[order], "true cost", color=faint, size=3)
+    truth = points(x, blocks.seconds[order].round(3), "true cost", color=faint, size=3)
 
     def draw(name: str, seed: int, labels: int) -> list[Any]:
         rows = blocks.run(name, seed, timed=True).known()[0][:labels]
         own, pool = blocks.cost_errors(rows)
         colour = theme.QUANTITIES["cost"]
-        guess = line(blocks.x[order], blocks.guess(rows)[order], "the cost model", colour)
+        guess = line(x, blocks.guess(rows)[order].round(3), "the cost model", colour)
         guess["line"]["shape"] = "hvh"  # a tree's steps, also across the gaps between blocks
         paid = points(blocks.x[rows], blocks.seconds[rows], "paid for", color=theme.INK, size=6)
         y = axis("cost (seconds)", range=[0, 14.5])
@@ -220,9 +236,7 @@ def cost_panel(blocks: Blocks, seed: int) -> Panel:
     return Panel(
         draw,
         name=picker("bought by", ASKERS[0], ASKERS, "who chose the rows"),
-        labels=slider(
-            "labels", opening(10, LABELS), 4, LABELS, 1, "how many costs the model has seen"
-        ),
+        labels=slider("labels", 10, 4, LABELS, 1, "how many costs the model has seen"),
         seed=slider("seed", seed, 0, 20, 1, "other random draws"),
     )
 

@@ -1,6 +1,7 @@
 """Notebook 06: a boundary that tilts, the t that suits it, and the leak in finding that t."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,15 @@ import pandas as pd
 from csts_core.strategies.learner import stratified_folds
 from csts_core.strategies.logistic import Logistic
 from csts_core.tree_sampler import TreeSampler
-from csts_lab.book.lessons import Part, axis, figure, level, line, plus_minus, points
+from csts_lab.book.lessons import Part, axis, figure, level, line, points
+from csts_lab.book.lessons.leaves import assigning, leaves_of
+from csts_lab.book.lessons.method import FINITE, Function, Result, checked
 from csts_lab.book.lessons.runs import now
 from csts_lab.datasets.dataset import Dataset
 from csts_lab.datasets.seeds import random_stream
 from csts_lab.study.scoring import T_VALUES
 from csts_lab.study.simulation import simulate
-from csts_lab.study.statistics import interval
+from csts_lab.study.statistics import interval, plus_minus
 from csts_lab.views import Panel, picker, slider, theme
 from csts_lab.views.page import Item
 
@@ -26,6 +29,7 @@ CASES = {"upright": 0, "tilted": 45, "coin flips": None}  # name: the boundary's
 CSTS = theme.strategy_line("csts")["color"]
 CROSS: Part = {"symbol": "x-thin-open", "color": theme.WRONG, "line": {"width": 1.6}}
 BAND = {"color": theme.GRID, "width": 14}  # a thin line would hide an interval's bar
+SHARE = Result("a number from 0 to 1", lambda value, *_: FINITE.test(value) and 0 <= value <= 1)
 # column: (name in a legend, colour, dash)
 CHOICES = {
     "fixed": (f"always t = {FIXED_T}", theme.MUTED, "dash"),
@@ -39,6 +43,7 @@ SCORES = {
 }
 
 
+@lru_cache(32)
 def tilted_run(angle: float | None, seed: int) -> tuple[TreeSampler, Dataset, Dataset]:
     """A finished run, its pool and its test rows, on new points that all cost 1.
 
@@ -85,13 +90,17 @@ def _right(
     """For each t, how many of `y` are right, after training on answered and assigned rows."""
     if not len(answered):
         return np.full(len(ts), len(y) / len(pool.classes))
-    given, right = [tree.assigned(t) for t in ts], {}
-    for count, (rows, labels) in {len(each[0]): each for each in given}.items():  # nested sets
+    right: dict[bytes, int] = {}  # by training set: many a t gives the same one
+    keys = []
+    for t in ts:
+        rows, labels = tree.assigned(t)
         labels = np.r_[pool.y[answered], labels.astype(pool.y.dtype)]
         classes, codes = np.unique(labels, return_inverse=True)
-        model = Logistic(1.0).fit(pool.X[np.r_[answered, rows]], codes)
-        right[count] = np.sum(classes[model.predict(X)] == y)
-    return np.array([right[len(rows)] for rows, _ in given])
+        keys.append(key := rows.tobytes() + codes.tobytes())
+        if key not in right:
+            model = Logistic(1.0).fit(pool.X[np.r_[answered, rows]], codes)
+            right[key] = np.sum(classes[model.predict(X)] == y)
+    return np.array([right[key] for key in keys])
 
 
 def trials(repeats: int, seed: int) -> pd.DataFrame:
@@ -149,12 +158,13 @@ def gains_figure(trials: pd.DataFrame, choices: Sequence[str] = tuple(CHOICES)) 
     return figure(title, data, x, y, 380, shapes=[zero], showlegend=True)
 
 
-def tilt_panel(trials: pd.DataFrame, seed: int) -> Panel:
+def tilt_panel(trials: pd.DataFrame, seed: int, *method: Function) -> Panel:
     """One pool as its boundary tilts, beside the mean gain of many."""
     curve = gains_figure(trials, ["fixed"])
 
     def draw(angle: int) -> list[Item]:
         sampler, pool, test = tilted_run(angle, seed)
+        sampler = assigning(sampler, method)
         (answered, codes, _), (rows, labels) = sampler.known(), sampler.assigned(FIXED_T)
         x, y = pool.table[["x1", "x2"]].to_numpy().round(3).T
         rest = np.setdiff1d(np.arange(len(pool)), np.r_[answered, rows])
@@ -181,6 +191,37 @@ def tilt_panel(trials: pd.DataFrame, seed: int) -> Panel:
         ]
 
     return Panel(draw, angle=slider("angle", 0, 0, 45, 5, "of the boundary, in degrees"))
+
+
+def choice_panel(
+    seed: int, cross_validate: Function, choose_t: Function, *method: Function
+) -> Panel:
+    """One pool: the reader's score of each t and choice among them, beside test accuracy."""
+    cross_validate, choose_t = checked(cross_validate, SHARE), checked(choose_t, SHARE)
+
+    def draw(angle: int, seed: int) -> list[Item]:
+        sampler, pool, test = tilted_run(angle, seed)
+        rows, leaves = sampler.known()[0].tolist(), leaves_of(sampler)
+        answers = dict(zip(rows, pool.y[rows].tolist(), strict=True))
+        chosen = choose_t(pool.X, answers, leaves)
+        ts = sorted({*T_VALUES, chosen})
+        scores = [cross_validate(pool.X, answers, leaves, t) for t in ts]
+        truth = accuracies(assigning(sampler, method), pool, test, ts)
+        data = [
+            line(ts, scores, "cross-validation", CSTS) | {"mode": "lines+markers"},
+            line(ts, truth, "test rows, which tuning never sees", dash="dot")
+            | {"mode": "lines+markers"},
+        ]
+        y = axis("accuracy", tickformat=".0%", range=[min(0.7, *scores, *truth) - 0.02, 1.02])
+        title = f"One pool: it chooses t = {chosen:g}"
+        return [
+            figure(title, data, axis("t", tickvals=ts), y, 300, shapes=[now(chosen, **BAND)]),
+            f"With t = **{chosen:g}**, test accuracy is **{truth[ts.index(chosen)]:.1%}**, "
+            f"against {truth[0]:.1%} with no free labels.",
+        ]
+
+    angle = slider("angle", 0, 0, 45, 5, "of the boundary, in degrees")
+    return Panel(draw, angle=angle, seed=slider("seed", seed, 0, 20, 1, "another pool"))
 
 
 def leak_panel(trials: pd.DataFrame) -> Panel:

@@ -6,6 +6,7 @@ import pandas as pd
 from csts_core.equations import gini, leaf_weight
 from csts_core.tree_sampler import TreeSampler
 from csts_lab.book.lessons import axis, figure, level, line
+from csts_lab.book.lessons.method import WEIGHT, Function, method_of
 from csts_lab.book.lessons.runs import now, retitled, stepper
 from csts_lab.datasets.named import load_dataset
 from csts_lab.study.simulation import simulate
@@ -19,15 +20,16 @@ WINDOW = 20  # queries over which the share that went to B is counted
 G_A, G_B = gini([0.05, 0.95]), gini([0.5, 0.5])
 
 
-def on_paper() -> np.ndarray:
-    """B's chance at each query, were A and B two fixed leaves of known impurity."""
+def on_paper(*method: Function) -> np.ndarray:
+    """B's probability at each query, were A and B two fixed leaves of known impurity."""
+    weight = method_of(method, leaf_weight=(leaf_weight, WEIGHT)).leaf_weight
     a = b = SIZE / 2
-    chances = []
+    probabilities = []
     for _ in range(SIZE):
-        weight_a, weight_b = leaf_weight(G_A, a, 1), leaf_weight(G_B, b, 1)
-        chances.append(chance := weight_b / (weight_a + weight_b))
-        a, b = a - (1 - chance), b - chance
-    return np.array(chances)
+        weight_a, weight_b = weight(G_A, a, 1) if a > 0 else 0, weight(G_B, b, 1) if b > 0 else 0
+        probabilities.append(p := weight_b / (weight_a + weight_b or 1))
+        a, b = a - (1 - p), b - p
+    return np.array(probabilities)
 
 
 class Clusters:
@@ -51,20 +53,20 @@ class Clusters:
 
     def moment(self) -> int:
         """The query at which B's share of the queries, past its peak, falls to a half."""
-        queries, shares = self.attention.to_numpy()[self.attention["share_in_b"].argmax() :].T
-        after = np.argmax(shares < 0.5)
-        return round(np.interp(0.5, shares[[after, after - 1]], queries[[after, after - 1]]))
+        queries, to_b = self.attention.to_numpy()[self.attention["share_in_b"].argmax() :].T
+        after = np.argmax(to_b < 0.5)
+        return round(np.interp(0.5, to_b[[after, after - 1]], queries[[after, after - 1]]))
 
     def leaves_in_b(self, query: int) -> float:
         """How many leaves hold rows of B, on average."""
         rows = self.pool.X[self.in_b]
         return float(np.mean([len(set(run.replay(query).apply(rows))) for run in self.runs]))
 
-    def panel(self) -> Panel:
-        plane, paper, moment = Plane(self.pool), on_paper(), self.moment()
+    def panel(self, *method: Function) -> Panel:
+        plane, paper, moment = Plane(self.pool), on_paper(*method), self.moment()
         plane.ranges[1][1] = 1.14  # room for the clusters' names
-        queries, shares = self.attention.to_numpy().T
-        real = line(queries, shares, f"real runs (mean of {len(self.runs)})")
+        queries, to_b = self.attention.to_numpy().T
+        real = line(queries, to_b, f"real runs (mean of {len(self.runs)})")
         curves = [
             line(np.arange(SIZE), paper.round(4), "on paper", dash="dot"),
             real | {"line": theme.strategy_line("csts")},
@@ -87,7 +89,7 @@ class Clusters:
             return [
                 (retitled(partition, "One run"), figure("Attention", curves, x, y, 350, **more)),
                 f"This run has asked **{query - in_b}** of A's {SIZE // 2} rows, and **{in_b}** of "
-                f"B's. Its next query goes to B with a chance of "
+                f"B's. Its next query goes to B with a probability of "
                 f"**{sampler.row_probabilities()[self.in_b].sum():.0%}**.",
             ]
 

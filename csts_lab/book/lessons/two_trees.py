@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.spatial import ConvexHull
 
 from csts_core.strategies import make_sampler
-from csts_lab.book.lessons import LEGEND, Part, axis, figure, line, opening, points
+from csts_lab.book.lessons import LEGEND, Part, axis, figure, line, points
 from csts_lab.datasets.seeds import random_stream
 from csts_lab.study.simulation import simulate
 from csts_lab.views import Panel, learning_curves, slider, theme
@@ -48,10 +48,11 @@ class Clustered:
         self.error = len(self.wrong) / len(rows)
 
     def picture(self) -> Part:
-        data = [self._outline(rows) for rows in self.groups.values()]
+        x, y = np.concatenate([self._outline(rows) for rows in self.groups.values()]).T
+        data = [line(x, y, "") | {"line": {"color": theme.INK, "width": 1}, "hoverinfo": "skip"}]
         for code, label in enumerate(CLASSES):
             look = {"color": theme.class_colour(code), "symbol": theme.class_symbol(code)}
-            x, y = self.X[self.codes == code].T
+            x, y = self.X[self.codes == code].round(3).T
             data.append(points(x, y, label, size=5, **look))
         cross = {"symbol": "x-thin-open", "color": theme.WRONG, "line": {"width": 2}}
         x, y = self.X[self.wrong].T
@@ -60,14 +61,12 @@ class Clustered:
         x, y = (axis(name, range=[-4.2, 4.2], showgrid=False) for name in ("x1", "x2"))
         return figure(title, data, x, y, 360)
 
-    def _outline(self, rows: np.ndarray) -> Part:
+    def _outline(self, rows: np.ndarray) -> np.ndarray:
         """The hull of small squares around the rows, so that even one row has an outline."""
         corners = 0.1 * np.array([(1, 1), (1, -1), (-1, 1), (-1, -1)])
         padded = (self.X[rows, None] + corners).reshape(-1, 2)
         hull = padded[ConvexHull(padded).vertices]
-        edge = {"line": {"color": theme.INK, "width": 1}, "hoverinfo": "skip"}
-        x, y = np.r_[hull, hull[:1]].T
-        return line(x, y, "") | edge
+        return np.r_[hull, hull[:1], [[np.nan, np.nan]]].round(3)  # the gap parts it from the next
 
     def diagram(self) -> Part:
         """The tree from its root down to the groups, drawn larger the more rows they hold."""
@@ -106,9 +105,7 @@ def trees_panel(seed: int) -> Panel:
 
     return Panel(
         draw,
-        angle=slider(
-            "angle", opening(0, 90), 0, 90, 5, "of the line between the classes, in degrees"
-        ),
+        angle=slider("angle", 0, 0, 90, 5, "of the line between the classes, in degrees"),
         seed=slider("seed", seed, 0, 20, 1, "other clouds, other draws"),
     )
 
@@ -126,14 +123,17 @@ def errors_by_angle(repeats: int, seed: int) -> pd.DataFrame:
 
 def errors_figure(errors: pd.DataFrame) -> Part:
     drawn = learning_curves(
-        errors,
+        errors.rename(columns={"seed": "repeat"}),
         "angle",
         "wrong",
         TITLES,
-        title=heading(f"After {LABELS} labels (95% intervals)"),
+        baseline="cshs",
+        title=heading(f"After {LABELS} labels (band: 95% interval of the difference)"),
         xaxis=axis("angle of the line between the classes (degrees)", dtick=15),
         yaxis=axis("rows labelled wrongly", tickformat=".0%", hoverformat=".1%"),
         legend=LEGEND,
     )
-    drawn["data"][-2]["line"]["dash"] = "dash"  # both are solid elsewhere, among other cues
+    for trace in drawn["data"]:
+        if trace.get("name") == TITLES["cshs"]:
+            trace["line"]["dash"] = "dash"  # both are solid elsewhere, among other cues
     return drawn

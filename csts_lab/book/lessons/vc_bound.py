@@ -21,7 +21,7 @@ def vc_bound(N: Any, epsilon: float) -> Any:
 
 
 def labels_needed(epsilon: float, chance: float = 1.0) -> int:
-    """The N from which the bound stays under this chance."""
+    """The N from which the bound stays under this probability."""
     peak = 32 / epsilon**2
     return math.ceil(brentq(lambda N: vc_bound(N, epsilon) - chance, peak, 1000 * peak))
 
@@ -57,10 +57,10 @@ def bound_figure(coins: Coins, epsilon: float) -> Part:
         line(SIZES[fooled > 0], fooled[fooled > 0], "measured on coin flips", theme.MUTED, "dash"),
     ]
     powers = 10.0 ** np.arange(-2, 6)
-    chances = ["1%", "10%", "100%", *(f"{power:,.0f}" for power in powers[3:])]
+    ticks = ["1%", "10%", "100%", *(f"{power:,.0f}" for power in powers[3:])]
     x = axis("N (labels)", type="log", range=[0, 5.6], dtick=1, tickformat=",d")
     y = axis(f"chance of being off by over {epsilon:g}", type="log", range=[-2.4, 5.2])
-    y |= {"tickvals": powers, "ticktext": chances}
+    y |= {"tickvals": powers, "ticktext": ticks}
     useless = level(1)
     useless |= {"type": "rect", "y1": 10**5.2, "line": {"width": 0}, "layer": "below"}
     useless["fillcolor"] = theme.translucent(theme.MUTED, 0.13)

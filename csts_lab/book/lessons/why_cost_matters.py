@@ -11,13 +11,13 @@ from scipy.stats import rankdata
 from csts_core.sampler import Sampler
 from csts_core.strategies import make_sampler
 from csts_core.strategies.logistic import Logistic
-from csts_lab.book.lessons import LEGEND, Part, axis, figure, opening, plus_minus, points
-from csts_lab.book.lessons.runs import over_splits
+from csts_lab.book.lessons import LEGEND, Part, axis, figure, points
 from csts_lab.datasets.costs import boundary_distances
 from csts_lab.datasets.dataset import Dataset
 from csts_lab.datasets.seeds import random_stream
 from csts_lab.study.scoring import Scorer
 from csts_lab.study.simulation import allowance
+from csts_lab.study.statistics import TEST_TO_POOL, plus_minus
 from csts_lab.views import Panel, learning_curves, picker, theme
 from csts_lab.views.linked import heading
 
@@ -75,14 +75,15 @@ class Race:
     def __init__(self, data: Dataset, budget: float, repeats: int, seed: int) -> None:
         self.data, self.budget, self.repeats, self.seed = data, budget, repeats, seed
         self.fresh = data.name == "documents"
+        self.overlap = 0.0 if self.fresh else TEST_TO_POOL
         self.labels = max(1, int(allowance(np.ones(len(data.split(seed)[0])), budget)))
         self.bought: dict[tuple[str, str], np.ndarray] = {}  # in the first repeat
         widest = SPREADS[-1]
-        heats = [self._heat(spread, PATTERNS[0], RACERS) for spread in SPREADS[:-1]]
-        heats += [self._heat(widest, dear, (*RACERS, "roi_true_costs")) for dear in PATTERNS]
-        self.curves = pd.concat(heats, ignore_index=True)
+        runs = [self._runs(spread, PATTERNS[0], RACERS) for spread in SPREADS[:-1]]
+        runs += [self._runs(widest, dear, (*RACERS, "roi_true_costs")) for dear in PATTERNS]
+        self.curves = pd.concat(runs, ignore_index=True)
 
-    def _heat(self, spread: int, dear: str, names: tuple[str, ...]) -> pd.DataFrame:
+    def _runs(self, spread: int, dear: str, names: tuple[str, ...]) -> pd.DataFrame:
         data, rows = with_cost_spread(self.data, spread, dear, self.seed), []
         counts = np.maximum(STEPS * self.labels, 1).astype(int)
         for repeat in range(self.repeats):
@@ -119,7 +120,7 @@ class Race:
         """By how many points of accuracy one strategy beats another, paired by repeat."""
         final = self.final(per, **which)
         gains = final[one] - final[other]
-        return plus_minus(100 * gains) if self.fresh else over_splits(gains)
+        return plus_minus(100 * gains, overlap=self.overlap)
 
     def ranking(self, per: str, spread: int) -> pd.Series:
         return self.final(per, spread)[list(RACERS)].mean().sort_values(ascending=False)
@@ -128,8 +129,10 @@ class Race:
         ends = self.curves.query("step == 1").groupby(["spread", "dear", "per", "strategy"])
         return ends[["labelled", "accuracy"]].mean().reset_index()
 
-    def figure(self, curves: pd.DataFrame, per: str, height: int = 360) -> Part:
-        """The mean curves, on an accuracy axis that stays put as the controls move."""
+    def figure(
+        self, curves: pd.DataFrame, per: str, height: int = 360, baseline: str = "random"
+    ) -> Part:
+        """The mean curves, with bands for their lead over `baseline`, on an axis that stays put."""
         keys = ["spread", "dear", "per", "strategy", "step"]
         means = self.curves.groupby(keys)["accuracy"].mean()
         span = [means.min() - 0.07, min(1, means.max() + 0.04)]
@@ -137,7 +140,15 @@ class Race:
         title, x = "Per label", "labelled"
         if per == "cost":
             title, x = "Per unit of cost", "budget"
-        drawn = learning_curves(curves, x, names=NAMES, title=heading(title), height=height)
+        drawn = learning_curves(
+            curves,
+            x,
+            names=NAMES,
+            baseline=baseline,
+            overlap=self.overlap,
+            title=heading(title),
+            height=height,
+        )
         drawn["layout"]["yaxis"]["range"] = span
         drawn["layout"]["legend"] = LEGEND
         return drawn
@@ -166,7 +177,7 @@ def ranking_panel(race: Race) -> Panel:
         draw(each)  # now, so that the slider need not wait
     spread = widgets.SelectionSlider(
         options=[(f"{spread}×", spread) for spread in SPREADS],
-        value=opening(SPREADS[0], SPREADS[-1]),
+        value=SPREADS[0],
         description="spread",
         tooltip="the dearest row's cost over the cheapest's",
     )
@@ -182,7 +193,9 @@ def knowledge_panel(race: Race) -> Panel:
         length, colour = data.table["length"].to_numpy(), theme.strategy_line("roi")["color"]
         faint = theme.translucent(theme.MUTED, 0.45)
         dots = [
-            points(length[:2000], data.costs[:2000], "every row", color=faint, size=4),
+            points(
+                length[:500].round(3), data.costs[:500].round(3), "the pool", color=faint, size=4
+            ),
             points(length[bought], data.costs[bought], "bought by roi", color=colour, size=7),
         ]
         x, y = axis("length (a feature, 0 to 1)"), axis("cost (1 = the average row)")
@@ -192,7 +205,7 @@ def knowledge_panel(race: Race) -> Panel:
         return [
             (
                 figure("Can the cost be guessed?", dots, x, y, 380),
-                race.figure(curves, "cost", 380),
+                race.figure(curves, "cost", 380, "margin"),
             ),
             f"Guessing costs, roi buys **{bought_by['roi']:.0f}** labels, and its lead over "
             f"margin is {race.gain('roi', 'margin', dear=dear)} points. Told all costs, it buys "

@@ -1,6 +1,7 @@
 """The pool of twelve rows that lessons 4 to 6 work by hand, and its picture."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ import pandas as pd
 
 from csts_core.tree_sampler import TreeSampler
 from csts_lab.book.lessons import Part, axis, figure, points
+from csts_lab.book.lessons.cell_tree import CellTree
+from csts_lab.book.lessons.method import Function
 from csts_lab.views import theme
 
 Answer = tuple[int, str, float]  # row, label, cost
@@ -20,9 +23,13 @@ ANSWERS: list[Answer] = [
 MARGIN = {"l": 56}  # the same for figures that share the line's axis
 
 
-def told(answers: Iterable[Answer], size: int = 12, **settings: Any) -> TreeSampler:
-    """A sampler on the pool x = 0, 1, 2, …, after these answers."""
-    sampler = TreeSampler(pd.DataFrame({"x": range(size)}), ["a", "b"], **settings)
+def told(
+    answers: Iterable[Answer], size: int = 12, method: Sequence[Function] = (), **settings: Any
+) -> Any:
+    """A tree on the pool x = 0, 1, 2, …, after these answers: the reader's, given a `method`."""
+    pool = pd.DataFrame({"x": range(size)})
+    make: Any = partial(CellTree, method=method) if method else TreeSampler
+    sampler = make(pool, ["a", "b"], **settings)
     for answer in answers:
         sampler.tell(*answer)
     return sampler
