@@ -164,7 +164,7 @@ def test_the_edit_takes_away_the_bargains(cells):
     [
         ("G * unlabelled", "G", "attention"),
         ("np.zeros(len(leaf.unlabelled))", "leaf.unlabelled[:, 0]", "rules"),
-        ("eq.gini(self.f_tilde)", "eq.gini(f_hat) + 0.01", "loop"),
+        ("eq.metric(self.G, V, beta)", "self.G", "loop"),
     ],
 )
 def test_each_cell_changes_the_picture(cells, old, new, name):
