@@ -18,7 +18,7 @@ dependencies:
   - nbconvert-core>=7.16
   - numba>=0.61,<1
   - numpy>=2.1
-  - openpyxl>=3.1
+  - openpyxl>=3.1.5
   - pandas>=2.3
   - papermill>=2.6
   - platformdirs>=4
