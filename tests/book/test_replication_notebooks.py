@@ -155,7 +155,7 @@ def test_a_tiny_rerun_through_papermill(tmp_path):
 )
 def test_the_smallest_reruns_still_draw(name, options, monkeypatch, tmp_path):
     monkeypatch.setenv("CSTS_STATIC", "1")
-    monkeypatch.setattr("csts_lab.views.offline.FRAMES", 2)
+    monkeypatch.setattr("csts_lab.views.Panel.offline_controls", ["metric"])
     page = run_cells(name, rerun=True, dataset="wine", output=str(tmp_path), **options)
     curves = pd.read_csv(tmp_path / "curves.csv")
     assert (set(curves.dataset), curves.budget.max()) == ({"wine"}, options["budget"])
