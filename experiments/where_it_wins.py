@@ -2,7 +2,7 @@
 
     python -m experiments.where_it_wins --store FOLDER
 
-It takes about 12 minutes on one core, and can be stopped and started again.
+It takes about 10 minutes on one core, and can be stopped and started again.
 """
 
 import argparse

@@ -12,7 +12,14 @@ from csts_lab.views.theme import escape
 
 
 def save(output: str | PathLike[str] | None, /, **items: Item) -> None:
-    """Write each table as NAME.csv and each figure as NAME.html, unless `output` is None or ""."""
+    """Write each table as NAME.csv and each figure as NAME.html, unless `output` is None or "".
+
+    A list of items makes one page. The pages need no kernel and no network.
+
+    >>> save("results", costs=pd.DataFrame({"cost": [1, 2]}))
+    >>> Path("results/costs.csv").exists()
+    True
+    """
     if not output:
         return
     folder = Path(output).expanduser()

@@ -5,18 +5,21 @@ within a row is a column.
 """
 
 import base64
+import html
 import inspect
 import json
 import os
 import uuid
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import groupby
 from typing import Any
 
 import ipywidgets as widgets
 import mistune
 import pandas as pd
-from IPython.display import HTML, Markdown, display
+from IPython.display import HTML, Markdown, display, update_display
 
 from csts_lab.views.figure import LiveFigure, asset, load_library, themed, to_json
 from csts_lab.views.theme import escape
@@ -65,6 +68,13 @@ def to_widget(item: Item) -> widgets.Widget:
     return widgets.HTML(to_html(item)) if is_text(item) else LiveFigure(item)
 
 
+def slots(view: widgets.Widget) -> list[widgets.Widget]:
+    """The widgets of `to_widget`'s items, in the order of `flatten`."""
+    if not isinstance(view, widgets.Box):
+        return [view]
+    return [slot for child in view.children for slot in slots(child)]
+
+
 def _layout(item: Item, fill: Callable[[Item], str]) -> str:
     if type(item) not in _GROUPS:
         return fill(item)
@@ -86,12 +96,12 @@ def static_html(frames: Mapping[str, Sequence[Item]], header: str = "") -> str:
     whole = to_json(_store(json.loads(to_json(content)), parts))
     data = base64.b64encode(zlib.compress(f"[{','.join([*parts, whole])}]".encode())).decode()
     name, first = f"csts-{uuid.uuid4().hex}", next(iter(frames.values()))
-    slots = "".join(_layout(item, lambda _: '<div class="csts-slot"></div>') for item in first)
+    body = "".join(_layout(item, lambda _: '<div class="csts-slot"></div>') for item in first)
     script = (
         f'{asset("plot.js")}{asset("static.js")}play(document.getElementById("{name}"),"{data}")'
     )
     return (
-        f'<style>{asset("style.css")}</style><div class="csts-panel" id="{name}">{header}{slots}'
+        f'<style>{asset("style.css")}</style><div class="csts-panel" id="{name}">{header}{body}'
         f"</div><script>(() => {{\n{script}\n}})()</script>"
     )
 
@@ -109,18 +119,51 @@ def _store(value: Any, parts: dict[str, int]) -> Any:
 
 
 def show(*items: Item) -> None:
-    """Show figures, tables and markdown one under another. A tuple of them makes a row."""
-    if all(map(is_text, flatten(items))):  # plain HTML is still there when the kernel is not
-        body = "".join(_layout(item, to_html) for item in items)
-        display(HTML(f'<style>{asset("style.css")}</style><div class="csts-panel">{body}</div>'))
-    elif is_static():
-        display(HTML(static_html({"": items})))
-    else:
-        display(widgets.VBox([to_widget(item) for item in items]).add_class("csts-panel"))
+    """Show figures, tables and markdown one under another. A tuple of them makes a row.
+
+    All of it can still be read when the notebook is opened again with no kernel.
+
+    >>> show("**Spent:** 3", pd.DataFrame({"cost": [1, 2]}))
+    <IPython.core.display.HTML object>
+    """
+    for plain, group in groupby(items, lambda item: all(map(is_text, flatten([item])))):
+        if plain:
+            body = "".join(_layout(item, to_html) for item in group)
+            display(
+                HTML(f'<style>{asset("style.css")}</style><div class="csts-panel">{body}</div>')
+            )
+        elif is_static():
+            display(HTML(static_html({"": list(group)})))
+        else:
+            _show_live(list(group))
+
+
+def _show_live(items: list[Item]) -> None:
+    """Widgets, and a copy made of pictures that stays hidden while the kernel runs."""
+    view = widgets.VBox([to_widget(item) for item in items]).add_class("csts-panel")
+    copies = [to_html(item) if is_text(item) else "" for item in flatten(items)]
+
+    def copy() -> HTML:
+        hint = "<p><em>For live figures, choose Run ▸ Run All Cells.</em></p>"
+        return HTML(f'<div class="{load_library().hint_class}">{hint}{"".join(copies)}</div>')
+
+    def keep(index: int, picture: dict[str, Any]) -> None:
+        copies[index] = f'<img alt="A figure" src="{html.escape(picture["url"])}">'
+        update_display(copy(), display_id=view.model_id)
+
+    for index, slot in enumerate(slots(view)):
+        if isinstance(slot, LiveFigure):
+            slot.on("picture", partial(keep, index))
+    display(copy(), display_id=view.model_id)
+    display(view)
 
 
 def prose(text: str) -> None:
-    """Show computed markdown, LaTeX included. Pass a user's text through `escape`."""
+    """Show computed markdown, LaTeX included. Pass a user's text through `escape`.
+
+    >>> prose(f"Half of 3 is ${3 / 2}$.")
+    <IPython.core.display.Markdown object>
+    """
     display(Markdown(inspect.cleandoc(text)))
 
 

@@ -10,10 +10,10 @@ import ipywidgets as widgets
 
 from csts_lab.views import offline
 from csts_lab.views.controls import control_grid
-from csts_lab.views.figure import LiveFigure
+from csts_lab.views.figure import LiveFigure, show_kernel_hint
 from csts_lab.views.mistakes import describe, short_errors
 from csts_lab.views.offline import tidy
-from csts_lab.views.page import Item, flatten, is_static, static_html, to_html, to_widget
+from csts_lab.views.page import Item, flatten, is_static, slots, static_html, to_html, to_widget
 from csts_lab.views.theme import escape
 
 
@@ -40,7 +40,7 @@ class Panel(widgets.VBox):
         with short_errors():
             self.items = self._draw()
         views = [to_widget(item) for item in self.items]
-        self._slots = [slot for view in views for slot in _slots(view)]
+        self._slots = [slot for view in views for slot in slots(view)]
         self.figures = [slot for slot in self._slots if isinstance(slot, LiveFigure)]
         super().__init__([control_grid(controls.values()), self.error, *views])
         self.add_class("csts-panel")
@@ -117,6 +117,7 @@ class Panel(widgets.VBox):
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         if is_static():
             return {"text/html": self._static_html()}
+        show_kernel_hint()
         return super()._repr_mimebundle_(**options)
 
     def _static_html(self) -> str:
@@ -158,9 +159,3 @@ class Panel(widgets.VBox):
                 if not clipped:
                     break
         return items
-
-
-def _slots(view: widgets.Widget) -> list[widgets.Widget]:
-    if not isinstance(view, widgets.Box):
-        return [view]
-    return [slot for child in view.children for slot in _slots(child)]

@@ -1,4 +1,4 @@
-"""A reader's mistakes, and panels with no kernel."""
+"""A reader's mistakes, and pages with no kernel."""
 
 import nbformat
 import pytest
@@ -69,3 +69,21 @@ def test_every_control_steps_through_stored_frames(browser, tmp_path, monkeypatc
         tab.get_by_text("Now 2 0.5 a False").wait_for()
         plots = tab.locator(".js-plotly-plot")
         assert plots.evaluate_all("plots => plots.map(plot => plot.data[0].y[0])") == [7, 2]
+
+
+def test_what_show_gave_can_be_read_with_no_kernel(lab, tmp_path):
+    cell = """from csts_lab.views import show
+show("Some **prose**", ({"data": [{"type": "bar", "y": [3]}]}, "beside it"))"""
+    with lab.open(write_notebook(tmp_path / "kept.ipynb", cell)) as notebook:
+        page = notebook.page
+        picture = page.get_by_alt_text("A figure")
+        picture.wait_for(state="attached")
+        assert not picture.is_visible()
+        notebook.command("docmanager:save")
+        page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+        page.reload()
+        picture.wait_for()
+        assert picture.evaluate("image => image.decode().then(() => image.width)") > 100
+        assert page.get_by_text("Some prose", exact=True).is_visible()
+        assert page.get_by_text("beside it", exact=True).is_visible()
+        page.evaluate("window.errors = []")  # there is no kernel left to listen to

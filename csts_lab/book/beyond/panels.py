@@ -15,7 +15,7 @@ from csts_core.strategies.logistic import Logistic
 from csts_lab.book.beyond import tables
 from csts_lab.book.lessons import LEGEND, Part, axis, figure, level, line, points
 from csts_lab.book.replication import case_title
-from csts_lab.book.replication.figures import gain_intervals, tiles
+from csts_lab.book.replication.figures import diverging, gain_intervals, tiles
 from csts_lab.datasets.costs import COSTS, artificial_costs
 from csts_lab.datasets.named import load_dataset
 from csts_lab.datasets.seeds import random_stream
@@ -35,7 +35,7 @@ class Shopping:
         for name in SHOPPERS:
             sampler = make_sampler(name, pool.X, estimator=Logistic(), random_state=seed)
             self.answers[name] = simulate(sampler, pool.y, pool.costs, 0.2)
-        self.doubt = 1 - margins(Logistic().fit(pool.X, pool.y).predict_proba(pool.X))
+        self.uncertainty = 1 - margins(Logistic().fit(pool.X, pool.y).predict_proba(pool.X))
 
     def bought(self, name: str, percent: int) -> np.ndarray:
         answers = self.answers[name]
@@ -56,7 +56,11 @@ class Shopping:
         return figure(title, data, x, y, 280, hovermode=False, margin=margin)
 
     def receipt(self, percent: int) -> pd.DataFrame:
-        near, mean, lines = self.doubt > np.quantile(self.doubt, 0.8), self.pool.costs.mean(), []
+        near, mean, lines = (
+            self.uncertainty > np.quantile(self.uncertainty, 0.8),
+            self.pool.costs.mean(),
+            [],
+        )
         for name in SHOPPERS:
             rows = self.bought(name, percent)
             price = self.pool.costs[rows].sum() / max(len(rows), 1) / mean
@@ -119,9 +123,7 @@ def held_out_panel() -> Panel:
         runs = trial.stored_runs(trial.HELD_OUT, learner=learner)
         leads = trial.gains(runs, "thrift", rival).groupby(["dataset", "cost"]).mean()
         table = leads.unstack()[list(COSTS)]
-        colours = [theme.translucent(theme.WRONG, 0.7), theme.translucent(theme.MUTED, 0.05)]
-        colours.append(theme.translucent(theme.GOOD, 0.7))
-        scale = {"colorscale": list(zip((0, 0.5, 1), colours, strict=True)), "zmin": -6, "zmax": 6}
+        scale = diverging(theme.WRONG, theme.GOOD, 6)
         title = f"Points over {rival}, set by set"
         return [
             tables.targets(learner=learner),
@@ -144,9 +146,11 @@ def race(
     return pd.concat([trial.curves(trial.draw(dataset, cost, r), strategies, r) for r in splits])
 
 
-def _curves(curves: pd.DataFrame, title: str) -> Part:
-    judged = curves[curves["budget"] >= trial.FIRST_BUDGET]
-    return learning_curves(judged, title={"text": title}, legend=LEGEND, height=360)
+def _curves(curves: pd.DataFrame, title: str, baseline: str) -> Part:
+    """Each band is the interval of the paired difference from `baseline`."""
+    scored = curves[curves["budget"] >= trial.FIRST_BUDGET]
+    layout: dict[str, Any] = {"title": {"text": title}, "legend": LEGEND, "height": 360}
+    return learning_curves(scored, baseline=baseline, **layout)
 
 
 def spread_figure(spread: float) -> Part:
@@ -174,7 +178,7 @@ def spread_panel(dataset: str, repeats: int, seed: int) -> Panel:
         bought = runs.groupby("strategy")["labelled"].mean()
         low, high = np.quantile(trial.draw(dataset, cost, seed).costs, [0.1, 0.9])
         return [
-            (_curves(curves, f"{theme.escape(dataset)}, live"), spread_figure(spread)),
+            (_curves(curves, f"{theme.escape(dataset)}, live", "margin"), spread_figure(spread)),
             f"A dear row (the 90th percentile) costs **{high / low:.1f}×** a cheap one (the 10th). "
             f"Here thrift buys {bought['thrift']:.0f} labels to margin's {bought['margin']:.0f}, "
             f"and its lead in points is **{trial.gain(runs, 'thrift', 'margin')}**.",
@@ -192,4 +196,4 @@ def standings(curves: pd.DataFrame) -> tuple[Part, Part]:
     names = [name for name in runs["strategy"].unique() if name != "random"]
     bars = gain_intervals("Over random", {n: trial.gain(runs, n, "random") for n in names})
     bars["layout"]["xaxis"] = axis("points of mean accuracy, paired")
-    return _curves(curves, case_title(*curves[["dataset", "cost"]].iloc[0])), bars
+    return _curves(curves, case_title(*curves[["dataset", "cost"]].iloc[0]), "random"), bars
