@@ -6,6 +6,7 @@ It can be stopped and started again: runs that are in the file are not repeated.
 """
 
 import argparse
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
@@ -15,20 +16,23 @@ import pandas as pd
 from csts_lab.book.beyond import tables
 from csts_lab.datasets.costs import COSTS
 from csts_lab.resources import DATA
+from csts_lab.study.comparison import split_of
 from csts_lab.study.replication.results import ALL_SEVEN, REAL_COSTS, UCI, Case
 from csts_lab.study.statistics import RUN
 from csts_lab.study.thrift_trial import (
     FILE,
     HELD_OUT,
+    LEARNERS,
     SPREADS,
     curves,
     draw,
     spread_name,
     summarise,
 )
-from csts_lab.study.thrift_variants import ATTEMPTS, STEPS, UPPER_BOUND
+from csts_lab.study.thrift_variants import ATTEMPTS, RIVALS, STEPS, UPPER_BOUND
 from experiments.pages import ROOT, rewrite
 from experiments.replicate import merge
+from experiments.rivals import InOrder, query_order
 
 KEYS = ["learner", *RUN]
 MAIN = ("thrift", "margin", "csts", "random")
@@ -54,6 +58,7 @@ PARTS = {
     "tuned": Part(UNSEEN + REAL, MAIN, 3, "tuned"),
     "attempts": Part(DEVELOPMENT, tuple(ATTEMPTS), 2),
     "roi": Part(UNSEEN, ("roi",), 10),
+    "rivals": Part(UNSEEN, tuple(RIVALS), 10),
 }
 
 
@@ -62,13 +67,26 @@ def finished() -> set[tuple[object, ...]]:
     return set(pd.read_csv(path)[KEYS].itertuples(False, None)) if path.exists() else set()
 
 
+@cache
+def rival_order(rival: str, name: str, repeat: int, learner: str) -> list[int]:
+    """A rival ignores cost, so one run of it serves all four."""
+    pools = [split_of(draw(name, cost, repeat), 0, repeat)[0] for cost in COSTS]
+    return query_order(rival, pools, LEARNERS[learner], repeat)
+
+
 def complete(part: Part, repeat: int) -> None:
     """Add the runs that one repeat of a part lacks."""
     done, runs = finished(), []
     for name, cost in part.cases:
         names = [s for s in part.strategies if (part.learner, name, cost, s, repeat) not in done]
         if names:
-            runs.append(summarise(curves(draw(name, cost, repeat), names, repeat, part.learner)))
+            entrants = {
+                s: partial(InOrder, order=rival_order(s, name, repeat, part.learner))
+                if s in RIVALS
+                else s
+                for s in names
+            }
+            runs.append(summarise(curves(draw(name, cost, repeat), entrants, repeat, part.learner)))
     if runs:
         merge(FILE, pd.concat(runs).round(4).assign(learner=part.learner), KEYS)
 
@@ -79,6 +97,7 @@ def pages() -> dict[Path, dict[str, str]]:
         "held-out sets": tables.targets(),
         "tuned": tables.targets(learner="tuned"),
         "by set": tables.by_set(),
+        "rivals": tables.stronger_rivals(),
         "real costs": tables.real_costs(),
         "by budget": tables.by_budget(),
         "parts": tables.parts(),
@@ -87,7 +106,7 @@ def pages() -> dict[Path, dict[str, str]]:
         "spread": tables.by_spread(),
         "attempts": tables.attempts(),
     }
-    return {ROOT / "docs" / "thrift.md": blocks, ROOT / "README.md": {"choice": tables.choice()}}
+    return {ROOT / "docs" / "results" / "thrift.md": blocks}
 
 
 def main() -> None:

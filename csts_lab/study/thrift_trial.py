@@ -13,7 +13,7 @@ from csts_core.strategies.logistic import Logistic
 from csts_lab.datasets.costs import COSTS, artificial_costs
 from csts_lab.datasets.dataset import Dataset
 from csts_lab.datasets.named import load_dataset
-from csts_lab.study.comparison import Factory, compare
+from csts_lab.study.comparison import Factory, compare, split_of
 from csts_lab.study.replication.results import read_stored
 from csts_lab.study.statistics import RUN, Interval, pooled
 from csts_lab.study.thrift_variants import entrant
@@ -60,7 +60,7 @@ def curves(
 
     A strategy may also be a name from `thrift_variants`.
     """
-    estimator, pool = LEARNERS[learner], data.split(repeat * 2**32)[0]  # as `compare` splits
+    estimator, pool = LEARNERS[learner], split_of(data, 0, repeat)[0]
     named = strategies if isinstance(strategies, Mapping) else {s: s for s in strategies}
     entrants = {
         name: entrant(strategy, pool, estimator) if isinstance(strategy, str) else strategy

@@ -113,6 +113,12 @@ ATTEMPTS = {
     "thrift_cost_tree": "the paper's regression tree as the cost model",
     "csts_uncertainty": "CSTS's Eq. 6, with margin inside the leaf",
 }
+RIVALS = {  # they ignore cost, and experiments/rivals.py runs them
+    "kmeans_margin": "margin after a k-means start",
+    "typiclust": "TypiClust",
+    "badge": "BADGE",
+    "probcover": "ProbCover",
+}
 UPPER_BOUND = "thrift_true_costs"  # it sees every cost
 
 

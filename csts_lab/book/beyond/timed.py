@@ -1,0 +1,1 @@
+FILE = "timed.csv.gz"
