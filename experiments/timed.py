@@ -24,7 +24,6 @@ from experiments.replicate import merge
 from experiments.rivals import KMeansMargin
 
 RUN = ["learner", "features", "spread", "dataset", "strategy", "repeat"]
-EMBED = {"counts": None, "minilm": "sentence-transformers/all-MiniLM-L6-v2"}  # or else True
 
 
 class Part(NamedTuple):
@@ -42,9 +41,10 @@ TARGET = [("counts", "margin"), ("embedded", "thrift")]
 COSTS = embedded("thrift", "thrift_equal_costs", "thrift_true_costs")
 PARTS = {
     "target": Part(TARGET),
-    "strategies": Part([*COSTS, *embedded("random", "margin", "kmeans_margin", "csts")]),
-    "counts": Part([("counts", strategy) for strategy in ("random", "thrift", "csts")]),
-    "features": Part([(features, "thrift") for features in ("stems", "axes", "minilm")]),
+    "costs": Part([*COSTS, *embedded("random")]),
+    "margins": Part(embedded("margin", "kmeans_margin")),
+    "counts": Part([("counts", "random"), ("counts", "thrift")]),
+    "features": Part([(features, "thrift") for features in ("stems", "axes")], repeats=5),
     "tuned": Part(TARGET, "tuned"),
     "spread": Part(COSTS, spreads=(2, 4), repeats=5),
 }
@@ -63,7 +63,7 @@ class HalfEmbedded(Dataset):
 
 @cache
 def load(name: str, features: str) -> Dataset:
-    data = load_dataset(name, embed=EMBED.get(features, True))
+    data = load_dataset(name, embed=features != "counts")
     if features in ("axes", "stems"):
         data = HalfEmbedded(data.table, data.y, data.costs, name=name, text=data.text, embed=True)
         data.axes = features == "axes"
@@ -89,8 +89,9 @@ def run(learner: str, features: str, spread: int, name: str, names: list[str], r
             X, classes, estimator=LEARNERS[learner], random_state=seed
         )
     rows = curves(data.with_costs(data.costs**spread), strategies, repeat, learner)
-    rows = rows.assign(learner=learner, features=features, spread=spread)
-    return rows[[*RUN, "budget", "labelled", "accuracy", "balanced_accuracy"]].round(4)
+    quick, slow = np.percentile(data.costs**spread, [10, 90])
+    rows = rows.assign(learner=learner, features=features, spread=spread, p90_p10=slow / quick)
+    return rows[[*RUN, "p90_p10", "budget", "labelled", "accuracy", "balanced_accuracy"]].round(4)
 
 
 def complete(part: Part) -> None:

@@ -1,6 +1,6 @@
 """The features of an embedded column, and words for a rule on them.
 
-docs/results/timed-sets.md says how the constants were chosen.
+The constants were chosen on the four timed sets: see docs/results/timed-sets.md.
 """
 
 from __future__ import annotations

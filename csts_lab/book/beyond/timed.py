@@ -6,6 +6,8 @@ from functools import cache
 import pandas as pd
 
 from csts_lab.book.replication.tables import markdown
+from csts_lab.datasets.dataset import Dataset
+from csts_lab.datasets.embedding import Embed
 from csts_lab.datasets.named import TIMED
 from csts_lab.study.replication.results import read_stored
 from csts_lab.study.savings import savings
@@ -21,17 +23,27 @@ ALL = "all four"
 FEATURES = {
     "thrift, stems": "stems alone",
     "thrift, axes": "the embedding alone",
-    "thrift, minilm": "both, with MiniLM",
     OURS: "both: `embed=True`",
 }
 STRATEGIES = {
-    "csts, embedded": "csts, with no assigned labels",
     "margin, embedded": "margin",
     "kmeans_margin, embedded": "margin after a k-means start",
     "thrift_equal_costs, embedded": "thrift, with no cost model",
     OURS: "thrift",
     "thrift_true_costs, embedded": "thrift, told every time (upper bound)",
 }
+
+
+def with_embedding(sets: list[Dataset], embed: Embed) -> list[Dataset]:
+    """The sets, with their text embedded. Those without text stay as they are."""
+    if not any(data.text for data in sets):
+        raise ValueError("embed is for text, and none of these sets has any.")
+
+    def embedded(data: Dataset) -> Dataset:
+        names = {"name": data.name, "cost_name": data.cost_name}
+        return Dataset(data.table, data.y, data.costs, **names, text=data.text, embed=embed)
+
+    return [embedded(data) if data.text else data for data in sets]
 
 
 @cache
@@ -137,6 +149,6 @@ def embedding_panel() -> Panel:
     return Panel(
         draw,
         name=picker("timed set", TIMED[0], list(TIMED), "what is being labelled"),
-        strategy=picker("strategy", "thrift", ["thrift", "csts", "margin", "random"], "who asks"),
+        strategy=picker("strategy", "thrift", ["thrift", "margin", "random"], "who asks"),
         percent=slider("time, %", 15, 1, 30, 1, "the share of the total time that it may spend"),
     )
