@@ -98,7 +98,10 @@ def serve(command, port, **options):
 
 
 class Lab(ExitStack):
-    """A JupyterLab server on a temporary folder, `root`, with settings of its own."""
+    """A JupyterLab server on a temporary folder, `root`, with settings of its own.
+
+    It serves Notebook 7 too, where that is installed.
+    """
 
     def __init__(self, browser):
         super().__init__()
@@ -116,6 +119,7 @@ class Lab(ExitStack):
         command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root"]
         command += ["--expose-app-in-browser", "--ip=127.0.0.1", f"--port={port}"]
         command += ["--LabApp.extension_manager=readonly", "--LabApp.news_url=None"]
+        command += ["--JupyterNotebookApp.expose_app_in_browser=True"]
         self.enter_context(serve(command, port, cwd=self.root, env=env))
 
     def _set(self, plugin, values):
@@ -124,7 +128,7 @@ class Lab(ExitStack):
         path.write_text(json.dumps(values))
 
     @contextmanager
-    def open(self, name, width=1400, height=1000, **parameters):
+    def open(self, name, width=1400, height=1000, app="lab", **parameters):
         """Open a copy of a notebook and run it all. Any error in the kernel fails the block."""
         copy = notebook_path(name).name
         nbformat.write(read_notebook(name, **parameters), self.root / copy)
@@ -132,9 +136,9 @@ class Lab(ExitStack):
         page = self.browser.new_page(viewport={"width": width, "height": height})
         page.set_default_timeout(PATIENCE_S * 1000)
         page.on("dialog", lambda dialog: dialog.accept())
-        workspace = secrets.token_hex(4)
+        route = {"lab": f"lab/workspaces/{secrets.token_hex(4)}/tree", "notebook": "notebooks"}[app]
         try:
-            page.goto(f"{self.url}/lab/workspaces/{workspace}/tree/{copy}?token={self.token}")
+            page.goto(f"{self.url}/{route}/{copy}?token={self.token}")
             notebook = Notebook(page)
             notebook.run_all()
             yield notebook

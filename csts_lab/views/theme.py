@@ -88,7 +88,11 @@ HEIGHT = 360  # of a figure whose layout names none
 
 # The buttons are listed, so that none can appear that sends the reader's data anywhere.
 # plot.js adds one that saves a picture.
-CONFIG = {"displaylogo": False, "modeBarButtons": [["zoom2d", "pan2d", "resetScale2d"]]}
+CONFIG = {
+    "displaylogo": False,
+    "showAxisDragHandles": False,
+    "modeBarButtons": [["zoom2d", "pan2d", "resetScale2d"]],
+}
 
 
 def class_colour(index: int) -> str:

@@ -5,24 +5,30 @@ import shlex
 import sys
 
 import pytest
+from playwright.sync_api import expect
 
 from csts_lab.resources import ROOT
 
 from browser_tools import FIGURES, PATIENCE_S, free_port, serve
 
 
-def test_a_slider_works_under_voila(browser):
+def test_the_playground_fits_a_zoomed_projector_and_answers(browser):
     pytest.importorskip("voila")
     manual = (ROOT / "docs" / "teaching.md").read_text(encoding="utf-8")
     (documented,) = re.findall(r"^\.venv/bin/(voila .*)$", manual, re.MULTILINE)
     port = free_port()
     command = [sys.executable, "-m", *shlex.split(documented)]
     command += ["--no-browser", "--Voila.ip=127.0.0.1", f"--port={port}"]
-    with serve(command, port, cwd=ROOT), browser.new_page() as page:
+    zoomed = {"width": 853, "height": 480}  # 1280 × 720 at 150%
+    with serve(command, port, cwd=ROOT), browser.new_page(viewport=zoomed) as page:
         page.set_default_timeout(PATIENCE_S * 1000)
         page.goto(f"http://127.0.0.1:{port}")
         page.wait_for_selector(".js-plotly-plot .main-svg")
-        assert "import " not in page.inner_text("body")
+        for words in ("import ", "Run All"):
+            assert words not in page.inner_text("body")
+        assert not page.locator("a[href*='.ipynb']:visible").count()
+        for part in (".csts-case", ".csts-tiles + p strong"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=0.95)
         assert page.locator(".csts-stepper .widget-readout").inner_text() != "0"
 
         first = f"{FIGURES}[0]"
