@@ -30,15 +30,20 @@ def stops(control: widgets.Widget, alone: bool) -> list[Any]:
     return sorted({tidy(value) for value in (*values, control.max, control.value)})
 
 
-def positions(counts: list[int], opening: Position) -> list[Position]:
-    """Every combination if they are few, and otherwise one control moved at a time."""
-    if math.prod(counts) <= FRAMES:
-        moved = list(itertools.product(*map(range, counts)))
-    else:
-        moved = [
-            (*opening[:i], k, *opening[i + 1 :]) for i, n in enumerate(counts) for k in range(n)
-        ]
-    return list(dict.fromkeys([opening, *moved]))
+def positions(counts: list[int], opening: Position, together: list[int]) -> list[Position]:
+    """Every combination if they are few. Otherwise each control alone, and these `together`."""
+    everything = range(len(counts))
+    groups = [everything] if math.prod(counts) <= FRAMES else [together, *zip(everything)]
+    moved = (
+        itertools.product(*(range(counts[i]) if i in group else [opening[i]] for i in everything))
+        for group in groups
+    )
+    return list(dict.fromkeys(itertools.chain([opening], *moved)))
+
+
+def offers(control: widgets.Widget, value: Any) -> bool:
+    """False if a picker has lost this choice, as when its options follow another control."""
+    return not hasattr(control, "options") or value in stops(control, alone=False)
 
 
 def label(control: widgets.Widget) -> str:

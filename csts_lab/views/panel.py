@@ -2,9 +2,9 @@
 
 import json
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
 import ipywidgets as widgets
 
@@ -37,6 +37,7 @@ class Panel(widgets.VBox):
         self.draw, self.controls = draw, controls
         self.error = widgets.HTML()
         self._held = False
+        self._together: dict[str, Iterable[Any] | None] = {}
         with short_errors():
             self.items = self._draw()
         views = [to_widget(item) for item in self.items]
@@ -63,6 +64,14 @@ class Panel(widgets.VBox):
             for name, value in values.items():
                 self.controls[name].value = value
         self.refresh()
+
+    def offline_grid(self, **stops: Iterable[Any] | None) -> Self:
+        """Have the offline site store every combination of these controls, and return the panel.
+
+        Each keyword gives a control's values, or None for its usual ones.
+        """
+        self._together = stops
+        return self
 
     def _moved(self, change: Any) -> None:
         if not isinstance(change.new, float) or tidy(change.new) != tidy(change.old):
@@ -124,13 +133,17 @@ class Panel(widgets.VBox):
         """The panel as plain HTML, with a frame for each stop of its controls."""
         start, names = self.values, self.offline_controls
         if names is None:
-            names = [name for name in self.controls if name != "seed"]
+            names = [name for name in self.controls if name != "seed" or name in self._together]
         moving = [self.controls[name] for name in names]
         stops = [offline.stops(control, alone=len(moving) == 1) for control in moving]
+        together = [i for i, name in enumerate(names) if name in self._together]
+        for i in together:
+            if values := self._together[names[i]]:
+                stops[i] = sorted({*values, start[names[i]]})
         opening = tuple(each.index(start[name]) for name, each in zip(names, stops, strict=True))
         inputs = "".join(map(offline.control_html, moving, stops))
         frames, counts = {}, [len(each) for each in stops]
-        for position in offline.positions(counts, opening):
+        for position in offline.positions(counts, opening, together):
             changes = {n: each[k] for n, each, k in zip(names, stops, position, strict=True)}
             items = self._draw_at(start | changes)
             frames[json.dumps([position, list(map(offline.label, moving))])] = items
@@ -142,7 +155,7 @@ class Panel(widgets.VBox):
         ]
         notes = [f"Drawn with {', '.join(fixed)}."] if fixed else []
         if len(frames) < math.prod(counts):
-            notes.append("These pictures are stored, so one control moves at a time.")
+            notes.append("Not every combination is stored, so one control may reset another.")
         header = (
             f'<div class="csts-inputs">{inputs}</div><p class="csts-help">{" ".join(notes)}</p>'
         )
@@ -153,7 +166,8 @@ class Panel(widgets.VBox):
         with short_errors(), self._hold():
             for _ in range(2):
                 for name, value in values.items():
-                    self.controls[name].value = value
+                    if offline.offers(self.controls[name], value):
+                        self.controls[name].value = value
                 clipped = self.values != values
                 items = self._draw()
                 if not clipped:

@@ -23,22 +23,24 @@ async function play(root, packed) {
   const slots = root.querySelectorAll(".csts-slot");
   const inputs = [...root.querySelectorAll(".csts-stored :is(input, select)")];
   const field = (input) => ({ checkbox: "checked", range: "valueAsNumber" })[input.type] ?? "selectedIndex";
-  const find = (position) => frames.find((frame) => `${frame.position}` === `${position}`);
 
   function show({ position, labels, items }) {
     inputs.forEach((input, i) => {
       input[field(input)] = position[i];
       if (input.type === "range") input.nextElementSibling.textContent = labels[i];
+      if (input.options) input.options[position[i]].text = labels[i]; // it may follow another picker
     });
     items().forEach((item, i) => {
       if (typeof item === "string") slots[i].innerHTML = item;
       else plot(window.Plotly, slots[i], item);
     });
   }
-  /** Where this combination is not stored, the other controls go back to where they opened. */
+  /** Where this combination is not stored, show the one that moves the fewest other controls. */
   function moved(i) {
     const position = inputs.map((input) => Number(input[field(input)]));
-    show(find(position) ?? find(frames[0].position.with(i, position[i])));
+    const kept = (frame) => frame.position.filter((stop, j) => stop === position[j]).length;
+    const fitting = frames.filter((frame) => frame.position[i] === position[i]);
+    show(fitting.reduce((best, frame) => (kept(frame) > kept(best) ? frame : best)));
   }
   show(frames[0]);
 

@@ -115,7 +115,7 @@ def cost_model_panel(dataset: str, seed: int) -> Panel:
         draw,
         cost=picker("cost", "wide", list(kinds), "how the costs are made"),
         answers=slider("answers", min(40, most), 2, most, 1, "costs seen so far"),
-    )
+    ).offline_grid(cost=None, answers=[2, *range(10, most + 1, 15)])
 
 
 def held_out_panel() -> Panel:
@@ -194,6 +194,7 @@ def standings(curves: pd.DataFrame) -> tuple[Part, Part]:
     """A race's learning curves, beside each strategy's gain over random."""
     runs = trial.summarise(curves)
     names = [name for name in runs["strategy"].unique() if name != "random"]
-    bars = gain_intervals("Over random", {n: trial.gain(runs, n, "random") for n in names})
+    lines = {name: theme.strategy_line(name, names) for name in names}  # as the curves have them
+    bars = gain_intervals("Over random", {n: trial.gain(runs, n, "random") for n in names}, lines)
     bars["layout"]["xaxis"] = axis("points of mean accuracy, paired")
     return _curves(curves, case_title(*curves[["dataset", "cost"]].iloc[0]), "random"), bars

@@ -72,7 +72,8 @@ def trade_panel(scene: Scene, t: float, *method: Function) -> Panel:
             f"accuracy is **{accuracy:.1%}**, against {table['accuracy'][0]:.1%} with none.",
         ]
 
-    return Panel(draw, t=standard("t", t), seed=standard("seed", scene.split.seed))
+    panel = Panel(draw, t=standard("t", t), seed=standard("seed", scene.split.seed))
+    return panel.offline_grid(t=ts[::5], seed=range(3))
 
 
 def _trade_figure(table: pd.DataFrame, t: float) -> Part:

@@ -77,7 +77,7 @@ def factors_panel(scene: Scene, *method: Function) -> Panel:
         open=toggle("unlabelled", True, "prefer leaves with much left to learn"),
         cost=toggle("cost", True, "prefer cheap leaves"),
         query=stepper(rebuilds[len(rebuilds) // 2] if rebuilds else 0, len(scene)),
-    )
+    ).offline_grid(gini=None, open=None, cost=None)
 
 
 def _weighted(nodes: pd.DataFrame, weight: Function, used: dict[str, bool]) -> pd.DataFrame:
@@ -176,7 +176,7 @@ def costs_panel(scene: Scene) -> Panel:
     kinds = {"smooth": "wide", "rough": "rough"}
     return Panel(
         draw, cost=picker("costs", "wide", kinds, "how alike neighbours are"), query=player
-    )
+    ).offline_grid(cost=None, query=[1, *range(0, player.max, 1 + player.max // 15)])
 
 
 def _guesses(scene: Scene, query: int) -> Part:
@@ -211,4 +211,4 @@ def coffee_panel(answers: Sequence[Answer], *method: Function) -> Panel:
 
     return Panel(
         draw, delay=slider("break", 0, 0, 60, 1, f"minutes added to the cost of row {row}")
-    )
+    ).offline_grid(delay=[*range(15), *range(15, 61, 5)])

@@ -129,7 +129,8 @@ def dirty_panel(answers: Sequence[Answer], *method: Function) -> Panel:
         return [pool, f"{why}\n\n{_gamma_test(sampler.timeline(), count, gamma)}"]
 
     count = Stepper("answers", 1, 1, len(answers), "step through the answers", interval=2500)
-    return Panel(draw, gamma=standard("gamma"), count=count)
+    panel = Panel(draw, gamma=standard("gamma"), count=count)
+    return panel.offline_grid(gamma=[0, 0.25, 0.5, 0.75, 1], count=None)
 
 
 def worked_table(answers: Sequence[Answer], *method: Function) -> pd.DataFrame:
@@ -292,7 +293,10 @@ def run_panel(scene: Scene, *method: Function) -> Panel:
     )
     panel = Panel(draw, gamma=gamma, query=player)
     panel.on_click(lambda point: panel.set(query=int(point["x"])), figure=2)
-    return panel
+    after = min(player.value + 1, len(scene))  # the rebuild itself
+    return panel.offline_grid(
+        query=[*range(0, len(scene), 1 + len(scene) // 40), after, len(scene)]
+    )
 
 
 def stall_panel(scene: Scene) -> Panel:

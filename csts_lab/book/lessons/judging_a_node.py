@@ -282,12 +282,15 @@ def _panel(
 
 
 def trust_panel(node: Node, *method: Function) -> Panel:
-    return _panel(node, method, ["n", "s", "share", "alpha"], [rows_figure, trust_figure], slice(1))
+    names = ["n", "s", "share", "alpha"]
+    panel = _panel(node, method, names, [rows_figure, trust_figure], slice(1))
+    return panel.offline_grid(n=range(1, MOST_LABELS + 1), share=[0.5, 0.75, 1])
 
 
 def inheritance_panel(node: Node, *method: Function) -> Panel:
     names = ["n", "share", "parent", "alpha"]
-    return _panel(node, method, names, [inheritance_figure, gini_figure], slice(3))
+    panel = _panel(node, method, names, [inheritance_figure, gini_figure], slice(3))
+    return panel.offline_grid(n=None, parent=[0, 0.5, 1])
 
 
 def metric_panel(node: Node, *method: Function) -> Panel:

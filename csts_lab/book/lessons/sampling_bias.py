@@ -197,7 +197,7 @@ def trap_panel(blocks: Blocks, seed: int) -> Panel:
         name=picker("strategy", ASKERS[0], ASKERS, "who asks"),
         seed=slider("seed", seed, 0, 20, 1, "other random draws"),
         query=Stepper("query", 5, 1, LABELS, "play the run, or step through it", interval=200),
-    )
+    ).offline_grid(name=None, seed=range(4), query=[1, 8, 10, 20, 30, 40, 60, 80, LABELS])
 
 
 def trapped_figure(trapped: pd.DataFrame, names: list[str]) -> Part:
@@ -238,7 +238,7 @@ def cost_panel(blocks: Blocks, seed: int) -> Panel:
         name=picker("bought by", ASKERS[0], ASKERS, "who chose the rows"),
         labels=slider("labels", 10, 4, LABELS, 1, "how many costs the model has seen"),
         seed=slider("seed", seed, 0, 20, 1, "other random draws"),
-    )
+    ).offline_grid(name=None, labels=[4, *CHECKS])
 
 
 def cost_errors(blocks: Blocks, repeats: int, seed: int) -> pd.DataFrame:

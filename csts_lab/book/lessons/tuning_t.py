@@ -221,7 +221,8 @@ def choice_panel(
         ]
 
     angle = slider("angle", 0, 0, 45, 5, "of the boundary, in degrees")
-    return Panel(draw, angle=angle, seed=slider("seed", seed, 0, 20, 1, "another pool"))
+    panel = Panel(draw, angle=angle, seed=slider("seed", seed, 0, 20, 1, "another pool"))
+    return panel.offline_grid(angle=ANGLES, seed=range(5))
 
 
 def leak_panel(trials: pd.DataFrame) -> Panel:

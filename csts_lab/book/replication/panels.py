@@ -110,7 +110,7 @@ def curves_panel(results: Results) -> Panel:
         group=_group_picker(results.curves),
         baseline=_baseline_picker(results.curves),
         metric=picker("score", "accuracy", METRICS, "balanced: every class counts the same"),
-    )
+    ).offline_grid(dataset=None, cost=None)
 
 
 def ranks_panel(results: Results) -> Panel:
@@ -131,7 +131,7 @@ def ranks_panel(results: Results) -> Panel:
 
     curves = results.curves
     controls = {"group": _group_picker(curves), "baseline": _baseline_picker(curves)}
-    return Panel(draw, cost=_cost_picker(curves), **controls)
+    return Panel(draw, cost=_cost_picker(curves), **controls).offline_grid(cost=None, group=None)
 
 
 def stages_panel(results: Results) -> Panel:
