@@ -1,6 +1,6 @@
 """Thrift: ask for the label that removes most variance near the boundary, per predicted cost.
 
-It is not in the paper. docs/thrift.md gives the reasons for each part, and what each one earns.
+It is not in the paper. docs/results/thrift.md says why each part is there, and what it earns.
 """
 
 from typing import Any, ClassVar

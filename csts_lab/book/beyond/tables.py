@@ -1,4 +1,4 @@
-"""Thrift's stored trial as markdown tables, for notebook 10 and docs/thrift.md."""
+"""Thrift's stored trial as markdown tables, for notebook 10 and docs/results/thrift.md."""
 
 from collections.abc import Iterable, Mapping
 
@@ -9,7 +9,7 @@ from csts_lab.datasets.costs import COSTS
 from csts_lab.study.replication.results import REAL_COSTS, UCI
 from csts_lab.study.statistics import Interval, pooled
 from csts_lab.study.thrift_trial import HELD_OUT, SPREADS, gain, gains, spread_name, stored_runs
-from csts_lab.study.thrift_variants import ATTEMPTS, STEPS, UPPER_BOUND
+from csts_lab.study.thrift_variants import ATTEMPTS, RIVALS, STEPS, UPPER_BOUND
 
 # What thrift set out to reach: (cost, or None for all four; rival; least gain in points).
 TARGETS = (
@@ -95,6 +95,28 @@ def choice() -> str:
         "random": "`random`",
     }
     return by_cost(stored_runs(HELD_OUT), lines, "margin")
+
+
+def stronger_rivals() -> str:
+    """Thrift and the `RIVALS` on the held-out sets, on the splits that all of them were run on."""
+    runs = stored_runs(HELD_OUT)
+    runs = runs[runs["repeat"] <= runs.loc[runs["strategy"].isin(RIVALS), "repeat"].max()]
+    is_wide, many_classes = runs["cost"] == "wide", runs["dataset"].isin(["letter", "vowel"])
+    over_margin = {
+        "over margin": runs,
+        "on letter": runs[runs["dataset"] == "letter"],
+        "without letter and vowel": runs[~many_classes],
+    }
+    thrift_over = {"thrift over it: `wide`": runs[is_wide], "the other costs": runs[~is_wide]}
+    rows = [
+        (
+            words,
+            *(brief(gain(part, name, "margin")) for part in over_margin.values()),
+            *(brief(gain(p, "thrift", name)) * (name != "thrift") for p in thrift_over.values()),
+        )
+        for name, words in ({"thrift": "thrift"} | RIVALS).items()
+    ]
+    return markdown([sample_size(runs, *RIVALS), *over_margin, *thrift_over], rows, "--:")
 
 
 def by_set() -> str:
