@@ -98,8 +98,8 @@ def gains(runs: pd.DataFrame, strategy: str, baseline: str, metric: str = "accur
     scores = runs.set_index(RUN)[metric]
     if not scores.index.is_unique:
         raise ValueError("a run appears twice; choose one learner")
-    for name in {strategy, baseline} - set(runs["strategy"]):
-        raise ValueError(f"there are no runs of the strategy {name!r}")
+    if missing := {strategy, baseline} - set(runs["strategy"]):
+        raise ValueError(f"there are no runs of the strategy {min(missing)!r}")
     ours, theirs = (scores.xs(name, level="strategy") for name in (strategy, baseline))
     return (100 * (ours - theirs)).dropna()
 
