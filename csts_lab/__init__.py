@@ -14,6 +14,8 @@ _HOMES = {
     "load_dataset": "datasets.named",
     "read_speculative_corpus": "datasets.speculative",
     "read_table": "tables.reader",
+    "report": "study.report",
+    "savings": "study.savings",
     "simulate": "study.simulation",
 }
 __all__ = list(_HOMES)

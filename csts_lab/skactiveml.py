@@ -1,15 +1,22 @@
-"""CSTS as a query strategy of scikit-activeml, which is the optional extra `skactiveml`."""
+"""Both ways between CSTS and scikit-activeml, which is the optional extra `skactiveml`."""
 
+from copy import deepcopy
+from inspect import signature
 from typing import Any
 
 import joblib
 import numpy as np
+from scipy import sparse
 
 from csts_core import checks
+from csts_core.sampler import Sampler
+from csts_core.strategies.learner import Learner, check_estimator
 from csts_core.tree_sampler import TreeSampler
 
 try:
-    from skactiveml.base import SingleAnnotatorPoolQueryStrategy
+    from skactiveml.base import SingleAnnotatorPoolQueryStrategy, SkactivemlClassifier
+    from skactiveml.classifier import ParzenWindowClassifier
+    from skactiveml.pool import EpistemicUncertaintySampling, ProbabilisticAL
     from skactiveml.utils import MISSING_LABEL, is_labeled
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
@@ -17,6 +24,7 @@ except ModuleNotFoundError as error:
     ) from error
 
 Answer = tuple[checks.Label, float | None]
+COMMITTEE = 10  # members, for a strategy that takes an ensemble
 
 
 class CostSensitiveTreeSampling(SingleAnnotatorPoolQueryStrategy):
@@ -24,6 +32,10 @@ class CostSensitiveTreeSampling(SingleAnnotatorPoolQueryStrategy):
 
     The tree depends on the order of the answers, which `y` does not hold. So it is kept from one
     query to the next, and takes in new labels by row. Any other change starts a new tree.
+
+    >>> strategy = CostSensitiveTreeSampling(random_state=0)
+    >>> strategy.query([[0], [1], [2]], [0, np.nan, 1], costs=[2, None, 5])
+    array([1])
     """
 
     def __init__(
@@ -50,27 +62,28 @@ class CostSensitiveTreeSampling(SingleAnnotatorPoolQueryStrategy):
         batch_size: int = 1,
         return_utilities: bool = False,
     ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
-        """The samples to label next and, if wanted, each sample's chance at each draw.
+        """The samples to label next and, if wanted, each sample's probability at each draw.
 
         `costs` has an entry for each row of X. Only those of labelled rows are read, and NaN or
         None is an unknown cost. `candidates` are unlabelled rows of X, or new samples.
         """
+        candidates = candidates.toarray() if sparse.issparse(candidates) else candidates
         X, y, candidates, batch_size, return_utilities = self._validate_data(
-            X, y, candidates, batch_size, return_utilities
+            X, y, candidates, batch_size, return_utilities, check_X_dict={"accept_sparse": "csr"}
         )
         answers, first = self._answers(y, costs), 0
         _, rows = self._transform_candidates(candidates, X, y, allow_only_unlabeled=True)
         if rows is None:  # new samples join the pool, after its own rows
             first = X.shape[0]
-            X = np.r_[X, candidates]
+            X = sparse.vstack([X, candidates]) if sparse.issparse(X) else np.r_[X, candidates]
             rows = np.arange(first, X.shape[0])
         sampler = self._sampler_after(checks.check_pool(X), answers)
 
         utilities = np.full((batch_size, X.shape[0] - first), np.nan)
         drawn = np.empty(batch_size, dtype=int)
         for i in range(batch_size):
-            utilities[i, rows - first] = chances = sampler.row_probabilities(rows)[rows]
-            drawn[i] = self.random_state_.choice(rows, p=chances)
+            utilities[i, rows - first] = probabilities = sampler.row_probabilities(rows)[rows]
+            drawn[i] = self.random_state_.choice(rows, p=probabilities)
             rows = rows[rows != drawn[i]]
         return (drawn - first, utilities) if return_utilities else drawn - first
 
@@ -96,3 +109,134 @@ class CostSensitiveTreeSampling(SingleAnnotatorPoolQueryStrategy):
                 sampler.tell(row, *answer)
         self._kept = sampler, key, answers
         return sampler
+
+
+class ActivemlSampler(Sampler):
+    """A scikit-activeml pool `strategy` as a `Sampler`. `compare` wraps such strategies in this.
+
+    A strategy that needs a classifier gets `estimator`, and one that needs an ensemble gets ten
+    of it, fitted to bootstrap samples. One that needs label frequencies gets the library's Parzen
+    window classifier. `query` has further arguments for its `query`, or others in their place.
+    The library takes only dense rows, so a sparse pool is made dense.
+
+    >>> from skactiveml.pool import CoreSet
+    >>> sampler = ActivemlSampler([[0], [1], [9]], ["a", "b"], strategy=CoreSet(), random_state=0)
+    >>> sampler.tell(0, "a", 1)
+    >>> sampler.ask()
+    array([2])
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        classes: Any,
+        *,
+        strategy: Any,
+        estimator: Any = None,
+        query: dict[str, Any] | None = None,
+        random_state: Any = None,
+    ) -> None:
+        if not isinstance(strategy, SingleAnnotatorPoolQueryStrategy):
+            raise ValueError(f"{strategy!r} is not a pool strategy for a single annotator")
+        super().__init__(X, checks.check_classes(classes), random_state=random_state)
+        if sparse.issparse(self.X):
+            if np.prod(self.X.shape) > checks.MAX_VALUES:
+                raise ValueError(
+                    f"scikit-activeml needs dense rows, and a pool of shape {self.X.shape} would "
+                    f"pass the limit of {checks.MAX_VALUES:,} values. Embed the text, or sample."
+                )
+            self.X = self.X.toarray()
+        self.strategy = inner = deepcopy(strategy)
+        self._prepare(inner)
+        while getattr(inner, "query_strategy", None):  # a wrapper passes its arguments on
+            inner = inner.query_strategy
+            self._prepare(inner)
+        self._takes = signature(inner.query).parameters
+        self._arguments = self._models(inner, check_estimator(estimator)) | (query or {})
+        if "reg" in self._takes and "reg" not in self._arguments:
+            raise ValueError(f"{strategy!r} is a strategy for regression, not for classes")
+        self._batch: list[int] = []
+        self._wanted = 1
+
+    def ask(self, n: int = 1, candidates: Any = None) -> np.ndarray:
+        """As for any sampler, but the strategy chooses the batch as a whole."""
+        self._batch, self._wanted = [], n
+        return super().ask(n, candidates)
+
+    def choose(self, rows: np.ndarray) -> int:
+        self._batch = [row for row in self._batch if row in rows]  # a batch may repeat a row
+        if not self._batch:
+            answered, codes, paid = self.known()
+            y, costs = np.full((2, len(self.X)), np.nan)
+            y[answered], costs[answered] = codes, paid
+            arguments = self._arguments | ({"costs": costs} if "costs" in self._takes else {})
+            size = int(min(max(self._wanted, 1), len(rows)))
+            batch = self.strategy.query(self.X, y, candidates=rows, batch_size=size, **arguments)
+            self._batch = np.ravel(batch).tolist()
+        self._wanted -= 1
+        return self._batch.pop(0)
+
+    def _prepare(self, strategy: Any) -> None:
+        """Seed a strategy, and have it read labels as their places in `classes`."""
+        strategy.missing_label = np.nan
+        if strategy.random_state is None:
+            strategy.random_state = int(self.rng.integers(2**31))
+        if hasattr(strategy, "classes"):
+            given = [] if strategy.classes is None else list(strategy.classes)
+            order = given if set(given) == set(self.classes) else self.classes
+            strategy.classes = [self.classes.index(label) for label in order]
+
+    def _models(self, strategy: Any, estimator: Any) -> dict[str, Any]:
+        codes, seed = list(range(len(self.classes))), int(self.rng.integers(2**31))
+        classifier = _Classifier(estimator, self.classes, codes, random_state=seed)
+        parzen = ParzenWindowClassifier(classes=codes, metric_dict={"gamma": "mean"})
+        needs_frequencies = isinstance(strategy, EpistemicUncertaintySampling) or (
+            isinstance(strategy, ProbabilisticAL) and strategy.metric is None
+        )
+        models = {
+            "clf": parzen.set_params(random_state=seed) if needs_frequencies else classifier,
+            "estimator": classifier,
+            "discriminator": _Classifier(random_state=seed),
+            "ensemble": [
+                deepcopy(classifier).set_params(bootstrap=seed + i) for i in range(COMMITTEE)
+            ],
+        }
+        return {name: model for name, model in models.items() if name in self._takes}
+
+
+class _Classifier(SkactivemlClassifier):
+    """Our `Learner` for scikit-activeml, whose own wrapper takes any error for too few labels."""
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        labels: Any = None,
+        classes: Any = None,
+        bootstrap: int | None = None,
+        missing_label: Any = MISSING_LABEL,
+        cost_matrix: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        super().__init__(classes, missing_label, cost_matrix, random_state)
+        self.estimator, self.labels, self.bootstrap = estimator, labels, bootstrap
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "_Classifier":
+        X, codes, _ = self._validate_data(X, y)
+        rows = np.flatnonzero(codes >= 0)
+        if self.bootstrap is not None:
+            rows = np.random.default_rng(self.bootstrap).choice(rows, len(rows))
+        self.rows_, self.codes_ = X[rows], codes[rows].astype(int)
+        self.learner_ = Learner(self.estimator)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        labels, known = self.labels or list(range(len(self.classes_))), len(self.codes_)
+        sampler = Sampler(np.r_[self.rows_, X] if known else X, labels)
+        for row, code in enumerate(self.codes_):
+            sampler.tell(row, labels[code], None)
+        found = self.learner_.probabilities(sampler, known + np.arange(len(X)))
+        if found is None:
+            return np.full((len(X), len(labels)), 1 / len(labels))
+        probabilities = np.zeros((len(X), len(labels)))
+        probabilities[:, np.unique(self.codes_)] = found
+        return probabilities

@@ -156,6 +156,11 @@ def cases(curves: pd.DataFrame) -> dict[str, pd.DataFrame]:
     return {", ".join(map(str, key[:shown])): rows for key, rows in groups.items()}
 
 
+def check_metric(curves: pd.DataFrame, metric: str) -> None:
+    if metric not in curves:
+        raise ValueError(f"the curves have no {metric!r}; ask compare for metrics=[{metric!r}]")
+
+
 def budget_unit(curves: pd.DataFrame) -> str:
     """What the `budget` column counts: "share", "labels" or "cost"."""
     units = sorted(curves["unit"].fillna("share").unique()) if "unit" in curves else ["share"]
@@ -179,6 +184,7 @@ def areas(curves: pd.DataFrame, metric: str = "accuracy") -> pd.Series:
     """
     if curves.empty:
         raise ValueError("there are no curves")
+    check_metric(curves, metric)
     budget_unit(curves)
     run = curves.groupby(RUN, sort=False, observed=True, dropna=False).ngroup().to_numpy()
     order = np.lexsort((curves["budget"], run))

@@ -1,64 +1,142 @@
-"""A folder of finished runs, each named after everything that decides its result."""
+"""A folder of finished runs, each named after everything that decides its queries."""
 
 import hashlib
 import json
 import os
-import pickle
-import sys
-import sysconfig
 import uuid
 import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib.hashing import NumpyHasher
 from scipy import sparse
 
 from csts_lab.datasets.dataset import Dataset
+from csts_lab.study.fingerprint import Fingerprint
+from csts_lab.study.statistics import RUN
 
-FORMAT = 1
-# Raise this with any change that alters seeded queries or scores. Older runs then still open
-# with `read_store`, but no longer stand in for new ones.
+FORMAT = 2
+# Raise this with any change that alters seeded queries or scores, or raise a sampler's own
+# `results_version` if only its queries change. Older runs then still open with `read_store`, but
+# no longer stand in for new ones.
 RESULTS_VERSION = 1
+
+Folder = str | os.PathLike[str]
+
+
+@dataclass
+class Scores:
+    """One way to score a run's queries."""
+
+    settings: dict[str, Any]  # for a reader: the names in `RUN`, the estimator, t and the unit
+    metrics: dict[str, str]  # a column -> its scorer's fingerprint
+    curve: pd.DataFrame
+    gaps: dict[str, list[float]] = field(default_factory=dict)  # budgets that a metric lacks
+
+
+@dataclass
+class Record:
+    """One strategy's queries on one split, and the curves that were made of them."""
+
+    settings: dict[str, Any]
+    queries: dict[str, list[Any]]  # `row` of the data set, `pool_row`, `label` and `cost`
+    cost_limit: float  # a run with this much to spend would have bought no more
+    assigns_labels: bool
+    scores: dict[str, Scores] = field(default_factory=dict)
 
 
 class Store:
-    def __init__(self, folder: str | os.PathLike[str]) -> None:
+    def __init__(self, folder: Folder) -> None:
         self.folder = Path(folder).expanduser()
         if self.folder.is_file():
             raise ValueError(f"store must be a folder, but {self.folder} is a file")
         self.folder.mkdir(parents=True, exist_ok=True)
 
-    def get(self, key: str) -> pd.DataFrame | None:
+    def get(self, key: str) -> Record | None:
         path = self.folder / f"{key}.json"
         return _read(path) if path.exists() else None
 
-    def put(self, key: str, curve: pd.DataFrame) -> None:
+    def put(self, key: str, record: Record) -> None:
         """Whole or not at all, even if the process is killed."""
+        scores = {k: vars(s) | {"curve": s.curve.to_dict("list")} for k, s in record.scores.items()}
+        text = json.dumps(
+            {"format": FORMAT} | vars(record) | {"scores": scores}, ensure_ascii=False
+        )
         partial = self.folder / f"{uuid.uuid4().hex}.partial"
-        partial.write_text(json.dumps({"format": FORMAT, "curve": curve.to_dict("list")}))
+        partial.write_text(text, "utf-8")
         partial.replace(self.folder / f"{key}.json")
 
 
-def read_store(folder: str | os.PathLike[str]) -> pd.DataFrame:
-    """Every run in a store, in the columns of `compare`, with each run's `key`."""
-    runs = {path.stem: _read(path) for path in sorted(Path(folder).expanduser().glob("*.json"))}
-    curves = [curve.assign(key=key) for key, curve in runs.items() if curve is not None]
-    if not curves:
-        raise ValueError(f"there are no finished runs in {folder}")
+def read_store(folder: Folder) -> pd.DataFrame:
+    """Every curve in a store, in the columns of `compare`, with a `key` for each.
+
+    >>> from csts_lab import compare, load_dataset
+    >>> _ = compare(load_dataset("iris", "wide"), ["random"], 2, store="runs", progress=False)
+    >>> read_store("runs")["key"].nunique(), len(read_settings("runs"))
+    (2, 2)
+    >>> list(read_queries("runs"))
+    ['dataset', 'cost', 'strategy', 'repeat', 'query', 'row', 'label', 'paid', 'spent', 'key']
+    """
+    curves = [with_names(s.curve, s.settings).assign(key=key) for key, _, s in _scores(folder)]
     return pd.concat(curves, ignore_index=True)
 
 
-def _read(path: Path) -> pd.DataFrame | None:
+def read_settings(folder: Folder) -> pd.DataFrame:
+    """A row for each `key` of `read_store`: what was run, and how it was scored."""
+    rows = [s.settings | record.settings | {"key": key} for key, record, s in _scores(folder)]
+    return pd.DataFrame(rows).set_index("key")
+
+
+def read_queries(folder: Folder) -> pd.DataFrame:
+    """What was bought, in order, for each `key` of `read_store`. Format 1 kept no queries.
+
+    `row` is a position in the data set, `paid` that row's cost, and `spent` the total so far.
+    """
+    tables = []
+    for key, record, scores in _scores(folder):
+        if bought := record.queries:
+            columns = {"query": np.arange(len(bought["row"])) + 1, "row": bought["row"]}
+            costs = {"paid": bought["cost"], "spent": np.cumsum(bought["cost"])}
+            names = {name: scores.settings[name] for name in RUN}
+            tables.append(pd.DataFrame(names | columns | {"label": bought["label"]} | costs))
+            tables[-1]["key"] = key
+    if not tables:
+        raise ValueError(f"the runs in {folder} are of format 1, which kept no queries")
+    return pd.concat(tables, ignore_index=True)
+
+
+def with_names(curve: pd.DataFrame, names: dict[str, Any]) -> pd.DataFrame:
+    """A curve in the columns of `compare`."""
+    unit = {} if names.get("unit", "share") == "share" else {"unit": names["unit"]}
+    columns = {column: curve[column].to_numpy() for column in curve}
+    return pd.DataFrame({name: names[name] for name in RUN} | columns | unit)
+
+
+def _scores(folder: Folder) -> Iterator[tuple[str, Record, Scores]]:
+    runs = {path.stem: _read(path) for path in sorted(Path(folder).expanduser().glob("*.json"))}
+    if not any(runs.values()):
+        raise ValueError(f"there are no finished runs in {folder}")
+    for stem, record in runs.items():
+        if record:
+            for key, scores in record.scores.items():
+                yield f"{stem}-{key[:8]}" if key else stem, record, scores
+
+
+def _read(path: Path) -> Record | None:
     try:
         run = json.loads(path.read_bytes())
-        version = run["format"]
+        version = run.pop("format")
+        if version == 1:
+            names = {name: run["curve"].pop(name)[0] for name in RUN}
+            return Record({}, {}, 0.0, False, {"": Scores(names, {}, pd.DataFrame(run["curve"]))})
         if version == FORMAT:
-            return pd.DataFrame(run["curve"])
-    except (ValueError, KeyError, TypeError) as error:
+            for key, scores in run["scores"].items():
+                run["scores"][key] = Scores(**scores | {"curve": pd.DataFrame(scores["curve"])})
+            return Record(**run)
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
         warnings.warn(f"ignoring the damaged run {path}: {error}", stacklevel=2)
         return None
     raise ValueError(f"{path} has format {version}, from a later release; upgrade csts to read it")
@@ -80,58 +158,11 @@ def data_fingerprint(data: Dataset) -> str:
 
 
 def code_fingerprint(name: str, thing: Any) -> str:
-    """Of a factory or an estimator: its settings, and the user's own code that it reaches."""
-    try:
-        return _CodeHasher(hash_name="sha256").hash(thing)
-    except (pickle.PicklingError, TypeError, AttributeError) as error:
+    """Of a strategy, a model or a metric: its settings, and the code that it reaches."""
+    found = Fingerprint(thing)
+    if found.fault:
         raise ValueError(
-            f"{name} cannot be stored: it refers to something that cannot be pickled ({error}), "
-            "so a change in it would go unnoticed"
-        ) from error
-
-
-class _CodeHasher(NumpyHasher):
-    """Pickle knows a function only by its name. This looks inside those that a user can edit."""
-
-    def reducer_override(self, thing: Any) -> Any:
-        parts: list[Any]
-        if isinstance(thing, ModuleType):
-            source = getattr(thing, "__file__", None) if _is_editable(thing.__name__) else None
-            parts = [thing.__name__, source and Path(source).read_bytes()]
-        elif isinstance(thing, CodeType):
-            parts = [thing.co_code, thing.co_consts, thing.co_names]
-        elif isinstance(thing, frozenset):
-            parts = sorted(map(repr, thing))
-        elif isinstance(thing, staticmethod | classmethod | property):
-            parts = [thing.fget if isinstance(thing, property) else thing.__func__]
-        elif isinstance(thing, FunctionType) and (
-            _is_editable(thing.__module__) or "<" in thing.__qualname__
-        ):
-            names = sorted(_names(thing.__code__) & thing.__globals__.keys())
-            parts = [thing.__code__, thing.__defaults__, thing.__kwdefaults__]
-            parts += [cell.cell_contents for cell in thing.__closure__ or ()]
-            parts += [thing.__globals__[name] for name in names]
-        elif isinstance(thing, type) and _is_editable(thing.__module__):
-            own = {k: v for k, v in vars(thing).items() if callable(v) or not _is_hidden(k)}
-            parts = [thing.__bases__, *sorted(own.items())]
-        else:
-            return NotImplemented
-        return list, (), None, iter(parts)  # as a list's items, parts may refer back to `thing`
-
-
-def _is_hidden(name: str) -> bool:
-    return name.startswith(("__", "_abc_")) or name.endswith("_request")
-
-
-def _names(code: CodeType) -> set[str]:
-    inner = [_names(const) for const in code.co_consts if isinstance(const, CodeType)]
-    return set(code.co_names).union(*inner)
-
-
-def _is_editable(module: str | None) -> bool:
-    """True for a notebook's or a script's code, and False for an installed library's."""
-    if (module or "").partition(".")[0] in {"csts_core", *sys.stdlib_module_names}:
-        return False
-    file = getattr(sys.modules.get(module or ""), "__file__", None)
-    libraries = sysconfig.get_path("purelib"), sysconfig.get_path("platlib")
-    return module == "__main__" or not file or not file.startswith(libraries)
+            f"{name} cannot be stored: it refers to {found.fault}, so a change in it would go "
+            "unnoticed. Make that object inside the strategy, or leave `store` out."
+        )
+    return found.digest

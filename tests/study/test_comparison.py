@@ -116,7 +116,6 @@ def test_a_change_never_reuses_a_stored_run(data, runs, tmp_path):
         {"strategies": tree(3)},
         {"strategies": {"mine": lambda X, classes, seed: TreeSampler(X, random_state=seed + 1)}},
         {"strategies": {"mine": "csts"}},
-        {"t": 0.1},
         {"budget": 0.11},
         {"random_state": 1},
         {"estimator": LogisticRegression()},

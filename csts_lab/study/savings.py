@@ -1,0 +1,124 @@
+"""What a strategy must spend to do as well as another."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from csts_lab.study.statistics import (
+    DIGITS,
+    TEST_TO_POOL,
+    budget_unit,
+    cases,
+    check_metric,
+    half_width,
+    rows_of,
+)
+
+RESAMPLES = 2000
+Z = 1.959964  # the normal distribution's 97.5th percentile
+
+
+def savings(
+    curves: pd.DataFrame,
+    baseline: str = "random",
+    metric: str = "accuracy",
+    at: float | None = None,
+    *,
+    by_set: bool = False,
+) -> pd.DataFrame:
+    """Each other strategy's spend to reach the baseline's score, over the baseline's own spend.
+
+    curves: rows of `compare`. The spend is in the unit of their `budget`.
+    metric: a column, in which higher is better.
+    at: the budget at which the baseline's score is read; by default the largest.
+    by_set: whether to give a row for each data set, and not their median.
+
+    Returns `ratio, low, high` by strategy, with a 95% interval: 0.5 is half the money. A spend is
+    the budget at which the mean curve first reaches the score. A strategy that never does within
+    the budget has the ratio `inf`, and `low` is then the least that it could need.
+
+    >>> rows = [("set", "cost", name, 0, budget, 0.5 + pace * budget)
+    ...         for name, pace in [("random", 1), ("mine", 2)] for budget in (0.1, 0.2, 0.3)]
+    >>> columns = ["dataset", "cost", "strategy", "repeat", "budget", "accuracy"]
+    >>> savings(pd.DataFrame(rows, columns=columns))["ratio"].round(2).to_dict()
+    {'mine': 0.5}
+    """
+    check_metric(curves, metric)
+    budget_unit(curves)
+    rows_of(curves, baseline)
+    others = [name for name in curves["strategy"].unique() if name != baseline]
+    rows, index = [], []
+    for strategy in others:
+        found = {
+            title: _ratios(title, part, strategy, baseline, metric, at)
+            for title, part in cases(curves).items()
+            if (part["strategy"] == strategy).any()
+        }
+        groups = (
+            {title: [each] for title, each in found.items()} if by_set else {"": found.values()}
+        )
+        for title, group in groups.items():
+            rows.append(_summary(np.array(list(group))))
+            index.append((strategy, title))
+    names = pd.MultiIndex.from_tuples(index, names=["strategy", "dataset"])
+    table = pd.DataFrame(rows, names, ["ratio", "low", "high"])
+    return table if by_set else table.droplevel("dataset")
+
+
+def _ratios(
+    title: str, curves: pd.DataFrame, strategy: str, baseline: str, metric: str, at: float | None
+) -> np.ndarray:
+    """The log ratio on one set, then in each resample of its splits. A second row has the least
+    that each could be, which differs only where the score is never reached."""
+    if curves.duplicated(["strategy", "repeat", "budget"]).any():
+        raise ValueError("a run has two rows for one budget; were the same curves joined twice?")
+    ours, theirs = (
+        rows_of(curves, name).pivot(index="repeat", columns="budget", values=metric)
+        for name in (strategy, baseline)
+    )
+    ours, theirs = ours.align(theirs, join="inner", axis=0)
+    if ours.empty:
+        raise ValueError(f"{strategy!r} and {baseline!r} have no split of {title} in common")
+    ours, theirs = ours.dropna(axis=1), theirs.dropna(axis=1)
+    if ours.empty or theirs.empty:
+        raise ValueError(f"at every budget on {title}, some run lacks {metric}")
+    budgets, n = theirs.columns.to_numpy(float), len(theirs)
+    if at is not None and not budgets[0] <= at <= budgets[-1]:
+        span = f"{budgets[0]:g} to {budgets[-1]:g}"
+        raise ValueError(f"at must be within the budgets of {title}, {span}, not {at!r}")
+
+    # Resampled means vary too little: the splits are few, and they overlap. Stretch them to the
+    # width of the corrected t interval, which `paired_difference` uses.
+    stretch = half_width(n / math.sqrt(n - 1), n, TEST_TO_POOL) / Z if n > 1 else 0
+    draws = np.random.default_rng(list(title.encode())).multinomial(n, np.ones(n) / n, RESAMPLES)
+    weights = 1 / n + np.r_[np.zeros((1, n)), stretch * (draws - 1) / n]
+    our_means, their_means = weights @ ours.to_numpy(), weights @ theirs.to_numpy()
+    share = [np.interp(at or budgets[-1], budgets, one) for one in np.eye(len(budgets))]
+    targets = their_means @ share
+    spend = _first_reach(ours.columns.to_numpy(float), our_means, targets)
+    spends = np.array([spend, np.minimum(spend, ours.columns[-1])])
+    logs = np.log(spends / _first_reach(budgets, their_means, targets))
+    if n == 1:  # one split says nothing of the next
+        logs[:, 1:] = [[np.inf], [-np.inf]]
+    return logs
+
+
+def _first_reach(budgets: np.ndarray, means: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Where each row of means, joined by straight lines, first reaches its target, or inf."""
+    gaps = (means - targets[:, None]).round(DIGITS)
+    rows, first = np.arange(len(gaps)), (gaps >= 0).argmax(axis=1)
+    before = np.maximum(first - 1, 0)
+    short, over = gaps[rows, before], gaps[rows, first]
+    part = np.divide(short, short - over, out=np.zeros(len(gaps)), where=first > 0)
+    return np.where(over >= 0, budgets[before] + part * (budgets[first] - budgets[before]), np.inf)
+
+
+def _summary(logs: np.ndarray) -> tuple[float, float, float]:
+    """The median over the sets, and its interval when sets and splits are both resampled."""
+    sets = np.random.default_rng(0).integers(len(logs), size=(len(logs), RESAMPLES))
+    most, least = (np.median(logs[sets, k, 1 + np.arange(RESAMPLES)], axis=0) for k in (0, 1))
+    ratio, floor = np.median(logs[:, :, 0], axis=0)
+    low = min(np.quantile(least, 0.025, method="lower"), floor)
+    high = max(np.quantile(most, 0.975, method="higher"), ratio)
+    return math.exp(ratio), math.exp(low), math.exp(high)
