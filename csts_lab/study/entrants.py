@@ -23,6 +23,7 @@ RESCORED: dict[str, tuple[str, dict[str, Any]]] = {
 }
 UPPER_BOUNDS = {"csts_optimal": "picks t by the test rows", "roi_true_costs": "sees every cost"}
 NAMES = (*STRATEGIES, *RESCORED, "roi_true_costs")
+MODELS = ("estimator", "cost_model")
 
 
 @dataclass
@@ -58,12 +59,12 @@ class Entrant:
 
 def entrant(strategy: Any, models: dict[str, Any]) -> Entrant:
     """A checked strategy, with those of the study's models that it takes and has not fixed."""
-    if isinstance(strategy, type) and hasattr(strategy, "query"):
-        strategy = strategy()
-    if hasattr(strategy, "query"):
+    made_by = strategy.func if isinstance(strategy, partial) else strategy
+    if hasattr(made_by, "query") and not hasattr(made_by, "ask"):
         from csts_lab.skactiveml import ActivemlSampler
 
-        strategy = partial(ActivemlSampler, strategy=strategy)
+        made = strategy() if isinstance(made_by, type) else strategy
+        strategy = partial(ActivemlSampler, strategy=made)
     if isinstance(strategy, Sampler):
         raise ValueError(
             f"each split needs a new sampler: pass the class {type(strategy).__name__}, or a "
@@ -145,17 +146,19 @@ def _keywords(make: Any) -> dict[str, bool]:
 def _seed_keyword(make: Callable[..., Any]) -> str | None:
     """The argument that takes the seed, or None if that is simply the third."""
     own = signature(make).parameters
-    for name in ("random_state", "seed"):
-        if name in own and own[name].kind is not own[name].POSITIONAL_ONLY:
-            return name
     kinds, is_class = [p.kind for p in own.values()], isinstance(getattr(make, "func", make), type)
-    if is_class and Parameter.VAR_KEYWORD in kinds:
+    places = [p for p in own.values() if p.kind < p.VAR_POSITIONAL]
+    third = places[2] if len(places) > 2 and places[2].name not in MODELS else None
+    is_required = third is not None and third.default is third.empty
+    if is_required and not is_class:
+        return None
+    for name in ("random_state", "seed"):
+        if name in own and own[name].kind is not Parameter.POSITIONAL_ONLY:
+            return name
+    if is_class and Parameter.VAR_KEYWORD in kinds:  # it passes them on to Sampler
         return "random_state"
-    third = [p for p in own.values() if p.kind < p.VAR_POSITIONAL][2:3]
     # A class's optional third argument is a setting of its own.
-    if Parameter.VAR_POSITIONAL in kinds or any(
-        p.default is p.empty or not is_class for p in third
-    ):
+    if is_required or (third and not is_class) or Parameter.VAR_POSITIONAL in kinds:
         return None
     if Parameter.VAR_KEYWORD in kinds:
         return "random_state"

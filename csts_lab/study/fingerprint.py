@@ -15,11 +15,11 @@ import weakref
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib import import_module, invalidate_caches
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
-from types import CodeType, FunctionType, MappingProxyType, ModuleType
+from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -68,6 +68,8 @@ class Fingerprint:
         self._hash.update(repr(words).encode())
 
     def _visit(self, thing: Any) -> None:
+        if type(thing) is str:
+            self._names.add(thing)  # for getattr
         if thing is None or type(thing) in (bool, int, float, complex, str, bytes):
             return self._add(thing)
         if type(thing) not in (tuple, frozenset):
@@ -104,13 +106,16 @@ class Fingerprint:
             return self._function(thing)
         if isinstance(thing, type):
             return self._class(thing)
+        if isinstance(thing, MethodType):
+            return thing.__func__, thing.__self__
         if isinstance(thing, property):
             return thing.fget, thing.fset
         if isinstance(thing, cached_property):
             return [thing.func]
         if isinstance(thing, STATELESS):
             return []
-        if hasattr(thing, "__wrapped__") and _library(*_home(type(thing))):  # cache, njit, ...
+        is_wrapper = hasattr(thing, "__wrapped__") and not isinstance(thing, partial)
+        if is_wrapper and _library(*_home(type(thing))):  # cache, njit, ...
             return [thing.__wrapped__]
         reducer = copyreg.dispatch_table.get(type(thing))
         reduced = reducer(thing) if reducer else thing.__reduce_ex__(4)
@@ -133,7 +138,7 @@ class Fingerprint:
         codes = list(_nested(code))
         names = {name for each in codes for name in each.co_names}
         texts = {const for each in codes for const in each.co_consts if isinstance(const, str)}
-        self._names |= names | texts
+        self._names |= names
         reached = names | texts if names & {"globals", "eval"} else names
         yield [(name, scope[name]) for name in sorted(reached & scope.keys()) if name[:2] != "__"]
         imports = [name for each in codes for name in _imports(each, scope.get("__package__"))]

@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.naive_bayes import GaussianNB
 
 from csts_core import TreeSampler, make_sampler
 from csts_lab import Dataset, compare, load_dataset, simulate
@@ -118,8 +119,12 @@ def test_a_change_never_reuses_a_stored_run(data, runs, tmp_path):
         {"strategies": {"mine": "csts"}},
         {"budget": 0.11},
         {"random_state": 1},
-        {"estimator": LogisticRegression()},
-        {"estimator": LogisticRegression(C=2)},
+        {"batch_size": 2},
+        {"initial": 2},
+        {"strategies": ["roi"]},
+        {"strategies": ["roi"], "cost_model": Ridge()},
+        {"strategies": ["roi"], "estimator": GaussianNB()},
+        {"strategies": ["roi"], "estimator": GaussianNB(var_smoothing=1)},
         but(costs=data.costs[::-1]),
         but(y=np.roll(data.y, 1)),
         but(table=data.table**2),
