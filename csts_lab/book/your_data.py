@@ -22,17 +22,27 @@ from csts_lab.study.advice import (
     rule_table,
 )
 from csts_lab.views import Panel, escape, learning_curves, picker, slider, standard, theme
-from csts_lab.views.file_picker import FILE_PARAMETERS, FilePicker, account, optional, warnings_on
+from csts_lab.views.desk import is_headless
+from csts_lab.views.file_picker import (
+    FILE_PARAMETERS,
+    FilePicker,
+    account,
+    cost_rule,
+    optional,
+    warnings_on,
+)
 from csts_lab.views.icicle import icicle
-from csts_lab.views.page import Item, to_html
+from csts_lab.views.page import Item, is_static, to_html
 from csts_lab.views.parameters import Rule, list_of, number, one_of, whole
 
 USUAL_RIVALS = ["csts", "thrift", "margin"]
 METRICS = {"accuracy": "accuracy", "balanced accuracy": "balanced_accuracy"}
 MOST_RULES = 8  # on show; the saved table has them all
-
+NO_FIGURE: dict[str, Any] = {"data": [], "layout": {}}
+MEND = "Mend the file or the picks above."
 
 PARAMETERS: dict[str, Rule] = FILE_PARAMETERS | {
+    "cost": cost_rule,
     "strategies": optional(list_of(one_of(STRATEGIES))),
     "budget": number(0.01, 1),
     "max_rows": whole(FEWEST_ROWS),
@@ -40,19 +50,32 @@ PARAMETERS: dict[str, Rule] = FILE_PARAMETERS | {
 }
 
 
+def is_waiting(file: FilePicker) -> bool:
+    """Whether a person can still mend the picks. With no one there, a fault must fail the run."""
+    return bool(file.problem) and not is_headless()
+
+
 class FilePanel(Panel):
     """A panel on at most `max_rows` of the picked file, which hides what no longer holds."""
 
     children: Sequence[widgets.Widget]
+    blank: tuple[Item, ...]  # items of the kinds that it draws, for when there is no data yet
+    offline_controls: Sequence[str] = ()
 
     def __init__(
         self, file: FilePicker, max_rows: int, seed: int, draw: Callable, **controls: Any
     ) -> None:
         self.file, self.max_rows, self.seed = file, max_rows, seed
-        self._take_rows()
-        super().__init__(draw, **controls)
-        self.results = self.children[2:]
+        self.followers: dict[type, Callable[[], None]] = {}
+        if is_waiting(file):
+            super().__init__(lambda **_: list(self.blank), **controls)
+        else:
+            self._take_rows()
+            super().__init__(draw, **controls)
+        self.draw, self.results = draw, self.children[2:]
         file.listeners[type(self)] = self._file_changed  # a cell run again replaces its panel
+        if file.problem:
+            self._hide(MEND)
 
     def _take_rows(self) -> None:
         whole = self.file.data
@@ -61,7 +84,7 @@ class FilePanel(Panel):
         self.basis = f"{share}the {len(whole):,} rows"
 
     def _file_changed(self) -> None:
-        self._hide("Mend the file or the picks above.")
+        self._hide(MEND)
         if not self.file.problem:
             self._take_rows()
             self._follow()
@@ -74,15 +97,27 @@ class FilePanel(Panel):
             super().refresh()
             for view in self.results:
                 view.layout.display = None
+            self._pass_on()
 
     def _hide(self, reason: str) -> None:
         self.error.value = to_html(f"*{reason}*")
         for view in self.results:
             view.layout.display = "none"
+        self._pass_on()
+
+    def _pass_on(self) -> None:
+        for follower in self.followers.values():
+            follower()
+
+    @property
+    def is_current(self) -> bool:
+        return self.results[0].layout.display != "none"
 
 
 class Costs(FilePanel):
     """How widely the costs spread, and how well the features predict them."""
+
+    blank = "", (NO_FIGURE, NO_FIGURE)
 
     def __init__(self, file: FilePicker, max_rows: int = 2000, seed: int = 0) -> None:
         super().__init__(file, max_rows, seed, self._items)
@@ -97,7 +132,7 @@ class Costs(FilePanel):
             - **Spread.** Of {self.basis}, the middle 80% cost {_cost(facts.p10)} to
               {_cost(facts.p90)}. The standard deviation is {facts.spread:.2f} of the mean. The
               cheaper half costs {facts.saving_if_known:.0%} less than the average row.
-            - **Foresight.** On rows that it has not seen, a model of the costs has R² =
+            - **Prediction.** On rows that it has not seen, a model of the costs has R² =
               {outlook.r2:z.2f} (1 is perfect, 0 is no better than the mean). The half that it takes
               for the cheaper costs {saving} than the average row.
         """
@@ -107,6 +142,8 @@ class Costs(FilePanel):
 
 class Comparison(FilePanel):
     """Learning curves, gains and a recommendation. It is slow, so a change waits for the button."""
+
+    blank = "", (NO_FIGURE, NO_FIGURE), ""
 
     def __init__(
         self,
@@ -148,11 +185,14 @@ class Comparison(FilePanel):
         self.refresh()
 
     def refresh(self, _change: object = None) -> None:
-        keys = self._run_keys(**self.values)
-        if self._wanted or all(key in self._runs for key in keys):
+        if self._wanted or self._is_run():
             super().refresh()
         elif not self.file.problem:
             self._hide("The file or the settings have changed. Press Compare.")
+
+    def _is_run(self) -> bool:
+        keys = self._run_keys(**self.values)
+        return len(keys) > 1 and all(key in self._runs for key in keys)
 
     def _pressed(self, _button: object = None) -> None:
         self._wanted, self.button.disabled = True, True
@@ -192,7 +232,7 @@ class Comparison(FilePanel):
         curves = self.curves()
         legend = {"orientation": "h", "y": 1, "yanchor": "bottom"}
         figures = (
-            learning_curves(curves, y=metric, legend=legend),
+            learning_curves(curves, y=metric, baseline="random", legend=legend),
             gain_figure(gains_over(curves, "random", metric)),
         )
         bought = curves.query("strategy == 'random'").groupby("budget")["labelled"].mean().iloc[-1]
@@ -206,6 +246,8 @@ class Comparison(FilePanel):
 
 class Rules(FilePanel):
     """The tree after one run on all the rows, in the file's own names and units."""
+
+    blank, offline_controls = ("", NO_FIGURE, "", ""), ("beta",)
 
     def __init__(
         self, file: FilePicker, budget: float = 0.3, max_rows: int = 2000, seed: int = 0
@@ -275,8 +317,37 @@ def _layout(title: str, x: str, y: str) -> dict[str, Any]:
     return {"title": {"text": title}, "height": 280, "showlegend": False, **axes}
 
 
+class InShort(widgets.HTML):
+    """The notebook's conclusions, which follow the panels above."""
+
+    def __init__(self, costs: Costs, comparison: Comparison) -> None:
+        super().__init__()
+        self.costs, self.comparison = costs, comparison
+        costs.followers[InShort] = comparison.followers[InShort] = self._update
+        self._update()
+
+    def _update(self) -> None:
+        self.value = to_html(_summary(self.costs, self.comparison))
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        if is_static() or is_headless():
+            return {"text/markdown": _summary(self.costs, self.comparison)}
+        return super()._repr_mimebundle_(**options)
+
+
+def _summary(costs: Costs, comparison: Comparison) -> str:
+    if costs.file.problem or not costs.is_current:
+        return f"*{MEND}*"
+    advice = "*For a recommendation, press Compare above.*"
+    if comparison.is_current:
+        advice = f"**{recommend(comparison.curves(), comparison.values['metric'])}**"
+    return f"{account(costs.file.data)[0]}\n{costs.outlook.verdict}\n\n{advice}"
+
+
 def findings(costs: Costs, comparison: Comparison, rules: Rules) -> tuple[str, dict[str, Item]]:
     """A summary as markdown, and the tables and figures to save, for the file as now picked."""
+    if is_waiting(comparison.file):
+        return _summary(costs, comparison), {}
     data, metric = comparison.file.data, comparison.values["metric"]
     assert data.reading
     curves = comparison.curves()
@@ -298,4 +369,4 @@ def findings(costs: Costs, comparison: Comparison, rules: Rules) -> tuple[str, d
     views = [*costs.figures, *comparison.figures, *rules.figures]
     names = ["cost_spread", "cost_prediction", "accuracy", "gain", "tree"]
     items |= {name: view.figure for name, view in zip(names, views, strict=True)}
-    return f"{account(data)[0]}\n{costs.outlook.verdict}\n\n**{advice}**", items
+    return _summary(costs, comparison), items

@@ -1,4 +1,4 @@
-"""What a user's own labelled table says: can heeding cost pay, and which strategy suits it?"""
+"""What a user's own labelled table says: can counting the cost pay, and which strategy suits it?"""
 
 from __future__ import annotations
 
@@ -44,10 +44,12 @@ class CostOutlook:
     @property
     def verdict(self) -> str:
         if self.saving(self.costs) < WORTHWHILE:
-            return "Heeding cost cannot pay much here: the costs hardly differ."
+            return "Counting the cost cannot pay much here: the costs hardly differ."
         if self.r2 < PREDICTABLE or self.saving(self.predicted) < WORTHWHILE:
-            return "Heeding cost is unlikely to pay here: the features barely predict the costs."
-        return "Heeding cost can pay here: the costs differ, and the features predict them."
+            return (
+                "Counting the cost is unlikely to pay here: the features barely predict the costs."
+            )
+        return "Counting the cost can pay here: the costs differ, and the features predict them."
 
     def table(self) -> pd.DataFrame:
         low, median, high = np.quantile(self.costs, [0.1, 0.5, 0.9])

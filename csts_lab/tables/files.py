@@ -44,7 +44,7 @@ def open_table(
             text = decode(content, encoding)
             is_json = re.match(r'\s*(\[\s*)?\{\s*"', text) or "json" in Path(name).suffix.lower()
             found = _json(text, names) if is_json else find_table(*split_text(text), names)
-        if {*found.names} >= label_studio.FLAT and found.tasks is None:
+        if found.tasks is None and label_studio.is_flat(found):
             found = label_studio.from_flat(found, names)
     except (ValueError, gzip.BadGzipFile, EOFError, zlib.error, zipfile.BadZipFile) as error:
         raise ValueError(f"Cannot read {name}. {error}") from error

@@ -1,5 +1,6 @@
 """Label Studio's exports, as a row for each task: its data, its chosen class and its seconds."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Set
@@ -8,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from csts_lab.tables.sheet import Sheet, key
+from csts_lab.tables.spellings import amount, is_gap
 
 FLAT = {"id", "annotation_id", "annotator", "lead_time"}  # in each CSV and JSON-MIN export
 NESTED = re.compile(r"""\[?\{["']\w+["']:""")  # how those write spans, boxes and several choices
@@ -29,6 +31,16 @@ class WhichQuestion(ValueError):
 
 def is_export(records: list[dict]) -> bool:
     return all(isinstance(r.get("data"), dict) and "annotations" in r for r in records)
+
+
+def is_flat(sheet: Sheet) -> bool:
+    return {*map(_own_name, sheet.names)} >= FLAT
+
+
+def _own_name(heading: str) -> str:
+    """Label Studio's spelling of one of its columns, which a spreadsheet may have tidied."""
+    name = key(heading).replace(" ", "_")
+    return name if name in FLAT | BOOKKEEPING else heading
 
 
 def from_tasks(tasks: list[dict], names: Set) -> Sheet:
@@ -56,10 +68,11 @@ def from_tasks(tasks: list[dict], names: Set) -> Sheet:
 
 def from_flat(flat: Sheet, names: Set) -> Sheet:
     """A CSV or JSON-MIN export: a row for each annotation, with no mark on the chosen class."""
-    cells, written = flat.cells, flat.written.set_axis(flat.names, axis=1).astype(object)
-    done, fields = cells["annotation_id"].notna(), [n for n in flat.names if n not in BOOKKEEPING]
+    own = {name: _own_name(name) for name in flat.names}
+    cells, written = flat.cells.rename(columns=own), flat.written.set_axis([*own.values()], axis=1)
+    done, fields = cells["annotation_id"].notna(), [n for n in written if n not in BOOKKEEPING]
     answers = [n for n in fields if n not in ("id", "csts_item") and not n.startswith("_data_")]
-    answers = [n for n in answers if cells[n][~done].isna().all() and cells[n].notna().any()]
+    answers = [n for n in answers if n in cells and cells[n].count() == cells[n][done].count() > 0]
     nested = {n: next(filter(NESTED.match, map(str, written[n])), "") for n in answers}
     # Only an answer can differ within a task. Failing that, classes recur and texts do not.
     varying = [n for n in answers if cells.groupby("id")[n].nunique().max() > 1]
@@ -92,6 +105,14 @@ def _question(candidates: list[str], names: Set) -> str | None:
     return next(iter(found), None)
 
 
+def _seconds(cell: Any, task: Any) -> float:
+    if pd.isna(cell) or is_gap(cell):
+        return math.nan
+    if not (found := amount(cell)):
+        raise ValueError(f"Task {task} has the lead_time {cell!r}, which is no number.")
+    return found.comma if math.isnan(found.point) else found.point
+
+
 def _sheet(tasks: list[tuple], question: str | None, unread: list[str]) -> Sheet:
     """From each task's id, data and annotations, which carry their `choice`."""
     rows, split = [], 0
@@ -100,8 +121,8 @@ def _sheet(tasks: list[tuple], question: str | None, unread: list[str]) -> Sheet
         votes = [vote for vote in votes if vote.get("ground_truth")] or votes
         votes.sort(key=lambda vote: str(vote.get("updated_at") or vote.get("created_at")))
         counts = Counter(str(vote["choice"]) for vote in reversed(votes))
-        times = [vote.get("lead_time") for vote in votes or annotations]
-        times = [float(str(time).replace(",", ".")) for time in times if pd.notna(time)]
+        times = [_seconds(vote.get("lead_time"), task) for vote in votes or annotations]
+        times = [time for time in times if not math.isnan(time)]
         seconds = sum(times) / len(times) if times else None
         label = max(counts, key=counts.__getitem__, default=None)
         rows.append((task, label, seconds, bool(annotations) and not votes, len(annotations)))

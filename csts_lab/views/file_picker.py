@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -10,16 +11,21 @@ from typing import Any
 import ipywidgets as widgets
 import pandas as pd
 
+from csts_lab.datasets.costs import COSTS
 from csts_lab.datasets.dataset import Dataset, dataset_from
+from csts_lab.datasets.embedding import Embed, check_embed
 from csts_lab.study.advice import FEWEST_ROWS
+from csts_lab.tables.label_studio import WhichQuestion
 from csts_lab.tables.reader import TableReader
+from csts_lab.tables.spellings import date_match
 from csts_lab.views import parameters as rules
-from csts_lab.views.controls import control_grid, picker
+from csts_lab.views.controls import control_grid, picker, toggle
 from csts_lab.views.figure import load_library
 from csts_lab.views.page import Item, is_static, static_html, to_html
 from csts_lab.views.theme import escape
 
-USUAL_NAMES = {"label": ("label", "class", "target"), "cost": ("seconds", "cost", "time")}
+USUAL_LABELS = ("label", "class", "target")
+USUAL_COSTS = ("seconds", "duration", "cost", "minutes", "time")
 UNCHOSEN = ""  # no heading is empty
 MOST_COLUMNS = 60  # on show; the saved table has them all
 
@@ -32,6 +38,13 @@ def _columns(value: Any) -> list:
     return [] if value in ([], "", "[]") else rules.list_of(rules.text)(value)
 
 
+def cost_rule(value: Any) -> Any:
+    """A column's name, or a list of two: the start and the end."""
+    return tuple(_columns(value)) if isinstance(value, list | tuple) else rules.text(value)
+
+
+embed_rule = rules.either(rules.flag, rules.text)
+
 FILE_PARAMETERS: dict[str, rules.Rule] = {  # of each notebook that reads a user's file
     **dict.fromkeys(["path", "label", "encoding", "sheet"], rules.text),
     "text": optional(_columns),
@@ -43,27 +56,45 @@ FILE_PARAMETERS: dict[str, rules.Rule] = {  # of each notebook that reads a user
 class FilePicker(widgets.VBox):
     """A path or an upload, read as `Dataset.from_table` would with the columns picked.
 
-    A fault in the file is shown here, where the reader can mend it, and raised by `data`.
+    The arguments are those of `Dataset.from_table`. `earlier` is the picker that this one
+    replaces when a notebook is run again: if the arguments are the same, its upload and picks are
+    kept. A fault in the file is shown here, where it can be mended, and raised by `data`.
+
+    >>> table = pd.DataFrame({"kg": [0.5, 1.5] * 6, "late": [0, 1, 1] * 4, "seconds": 3})
+    >>> file = FilePicker(table)
+    >>> file.controls["label"].value = "late"
+    >>> file.data.classes
+    [0, 1]
     """
 
     def __init__(
         self,
         path: Any,
         label: str = "label",
-        cost: str | None = "seconds",
+        cost: str | Sequence[str] | None = "seconds",
         text: Sequence[str] | None = None,
         *,
         encoding: str | None = None,
         sheet: str | None = None,
         decimal: str | None = None,
         dayfirst: bool | None = None,
+        embed: Embed = None,
+        earlier: object = None,
     ) -> None:
         load_library()
         self.listeners: dict[object, Callable[[], None]] = {}
         self.problem: Exception | None = None
-        self._source, self._held = path, False
         self._reader: TableReader | None = None
-        shown = "" if isinstance(path, pd.DataFrame) else path
+        self._held, self._model = False, check_embed(embed) or True
+        source = id(path) if isinstance(path, pd.DataFrame) else path
+        self._arguments = source, label, cost, text, encoding, sheet, decimal, dayfirst, embed
+        self._picks: tuple = ()
+        if isinstance(earlier, FilePicker) and earlier._arguments == self._arguments:
+            self._picks = earlier._picks
+        if self._picks:
+            path, label, cost, text, encoding, sheet, decimal, dayfirst, embed = self._picks
+        self._source = path
+        shown = path if isinstance(path, str | os.PathLike) else ""
         marks = {"as the file shows": None, "point: 1.5": ".", "comma: 1,5": ","}
         orders = {"as the file shows": None, "day first": True, "month first": False}
         self.controls = {
@@ -73,9 +104,11 @@ class FilePicker(widgets.VBox):
             "path": _field("path", shown, "or type a path, and press Enter"),
             "label": picker("label", UNCHOSEN, [UNCHOSEN], "the column to learn"),
             "cost": picker("cost", UNCHOSEN, [UNCHOSEN], "what each label cost to get"),
+            "end": picker("until", None, [None], "if the cost column is a start: the end"),
             "text": widgets.SelectMultiple(
                 description="text", rows=3, tooltip="free text; Ctrl or ⌘ adds or removes one"
             ),
+            "embed": toggle("embed", bool(embed), "read text and images with a pretrained model"),
             "encoding": _field("encoding", encoding, "if letters look wrong: cp1250, say"),
             "sheet": _field("sheet", sheet, "a workbook's sheet, by name"),
             "decimal": picker("decimal", decimal, marks, "is 1,234 about one, or a thousand?"),
@@ -83,12 +116,11 @@ class FilePicker(widgets.VBox):
         }
         self.error, self.account = widgets.HTML(), widgets.HTML()
         controls = list(self.controls.values())
-        more = widgets.Accordion([control_grid(controls[5:])], titles=["If the file is misread"])
-        super().__init__([control_grid(controls[:5]), more, self.error, self.account])
+        more = widgets.Accordion([control_grid(controls[7:])], titles=["If the file is misread"])
+        super().__init__([control_grid(controls[:7]), more, self.error, self.account])
         self.add_class("csts-panel")
         with self._reading():
-            self._open(label, cost, text)
-            self._make(label, cost, text)
+            self._make(label, self._open(label, cost, text), text)
         for name, control in self.controls.items():
             control.observe(lambda _, name=name: self._changed(name), "value")
 
@@ -102,19 +134,27 @@ class FilePicker(widgets.VBox):
     def _changed(self, name: str) -> None:
         if self._held:
             return
-        values = {name: control.value for name, control in self.controls.items()}
         with self._reading():
-            if name in ("upload", "path"):
-                self._take_new_file(values["upload"] if name == "upload" else ())
-            if name not in ("label", "cost", "text") or self._reader is None:
-                is_new = name in ("upload", "path") or self._reader is None
-                self._open(values["label"], values["cost"], None, guess=is_new)
-            label, cost, text = (self.controls[key].value for key in ("label", "cost", "text"))
-            for role, column in (("label", label), ("cost", cost)):
-                if column == UNCHOSEN:
-                    raise ValueError(f"Pick the {role} column.")
-            self._text_is_picked |= name == "text"
-            self._make(label, cost, text if self._text_is_picked else None)
+            try:
+                is_new = name in ("upload", "path")
+                if is_new:
+                    self._take_new_file(self.controls["upload"].value if name == "upload" else ())
+                if name not in ("label", "cost", "end", "text", "embed") or self._reader is None:
+                    label, cost, _ = self._columns_picked()
+                    self._open(label, cost, None, guess=is_new or self._reader is None)
+                self._text_is_picked |= name == "text"
+                self._make(*self._columns_picked())
+            finally:
+                embed = self._model if self.controls["embed"].value else None
+                self._picks = self._source, *self._columns_picked(), *self._options(), embed
+
+    def _columns_picked(self) -> tuple:
+        label, cost, end, text = (self.controls[n].value for n in ("label", "cost", "end", "text"))
+        return label, (cost, end) if cost and end else cost, text if self._text_is_picked else None
+
+    def _options(self) -> tuple:
+        names = ("encoding", "sheet", "decimal", "dayfirst")
+        return tuple(None if (v := self.controls[name].value) == "" else v for name in names)
 
     def _take_new_file(self, uploads: tuple) -> None:
         self._source = self.controls["path"].value.strip().strip('"')
@@ -124,29 +164,50 @@ class FilePicker(widgets.VBox):
             self.controls["path"].value = ""
         self.controls["sheet"].value = ""
 
-    def _open(self, label: str, cost: str | None, text: Any, guess: bool = False) -> None:
-        """Read the file, and offer its columns."""
+    def _open(self, label: str, cost: Any, text: Any, guess: bool = False) -> Any:
+        """Read the file, and offer its columns. Returns the cost, as a pair if it is "a,b"."""
         self._reader, self._text_is_picked = None, text is not None
         if isinstance(self._source, io.BytesIO):
             self._source.seek(0)
         elif isinstance(self._source, str) and not self._source:
             raise ValueError("Upload a file, or type its path.")
-        asked = ("encoding", "sheet", "decimal", "dayfirst")
-        encoding, sheet, decimal, dayfirst = (self.controls[name].value for name in asked)
-        reader = TableReader.open(self._source, encoding or None, sheet or None, decimal, dayfirst)
-        self._reader = reader
-        columns = [(name, name) for name in reader.cells]
-        self.controls["text"].options = columns
-        self.controls["label"].options = [("(pick one)", UNCHOSEN), *columns]
-        self.controls["cost"].options = [("(pick one)", UNCHOSEN), *columns, ("(all equal)", None)]
-        for role, wanted in (("label", label), ("cost", cost)):
-            names = filter(None, [wanted, *(USUAL_NAMES[role] if guess else ())])
-            absent = None if wanted is None else UNCHOSEN
-            self.controls[role].value = next(filter(None, map(reader.find, names)), absent)
+        try:
+            reader = TableReader.open(self._source, *self._options(), wanted=[label, cost, text])
+        except ValueError as error:
+            if isinstance(error.__cause__, WhichQuestion):
+                self._offer("label", error.__cause__.args[0], UNCHOSEN)
+            raise
+        self._reader, columns = reader, list(reader.cells)
+        if isinstance(cost, str) and "," in cost and not reader.find(cost):
+            cost = tuple(_columns(cost))
+        start, end, *_ = [cost, None] if cost is None or isinstance(cost, str) else [*cost, None]
+        labels = [label, *USUAL_LABELS * guess]
+        costs = [start]
+        if guess and not (reader.find(start) and reader.find(end)):
+            names = [start] * (end is None) + list(USUAL_COSTS)
+            costs, end = [name for name in names if not _is_moment(reader, name)], None
+        artificial = [start] * (start in COSTS and not reader.find(start))
+        absent = None if cost is None else next(iter(artificial), UNCHOSEN)
+        self._offer("label", columns, next(filter(None, map(reader.find, labels)), UNCHOSEN))
+        found = next(filter(None, map(reader.find, costs)), absent)
+        self._offer("cost", columns + artificial, found, [("(all equal)", None)])
+        self.controls["end"].options = [("(no end)", None), *((name, name) for name in columns)]
+        self.controls["end"].value = reader.find(end)
+        self.controls["text"].options = [(name, name) for name in columns]
+        self.controls["text"].value = [*filter(None, map(reader.find, _columns(text or [])))]
+        return cost
 
-    def _make(self, label: str, cost: str | None, text: Sequence[str] | None) -> None:
+    def _offer(self, role: str, columns: list[str], value: Any, more: Sequence = ()) -> None:
+        self.controls[role].options = [("(pick one)", UNCHOSEN), *((n, n) for n in columns), *more]
+        self.controls[role].value = value
+
+    def _make(self, label: str, cost: Any, text: Sequence[str] | None) -> None:
         assert self._reader
-        self._data = data = dataset_from(self._reader, label, cost, text)
+        for role, column in (("label", label), ("cost", cost)):
+            if column == UNCHOSEN:
+                raise ValueError(f"Pick the {role} column.")
+        embed = self._model if self.controls["embed"].value else None
+        self._data = data = dataset_from(self._reader, label, cost, text, embed=embed)
         self.controls["text"].value = data.text
         if len(data) < FEWEST_ROWS:
             raise ValueError(
@@ -161,7 +222,7 @@ class FilePicker(widgets.VBox):
         self.error.value = '<div class="csts-help">Reading…</div>'
         try:
             yield
-        except (ValueError, OSError) as problem:
+        except (ValueError, OSError, ImportError) as problem:
             self.problem = problem
         finally:
             self._held = False
@@ -175,6 +236,13 @@ class FilePicker(widgets.VBox):
         if is_static():
             return {"text/html": static_html({"": account(self.data)})}
         return super()._repr_mimebundle_(**options)
+
+
+def _is_moment(reader: TableReader, name: str) -> bool:
+    """Whether a column may say when, not how long. 10:15 can be either."""
+    if not (heading := reader.find(name)) or name in ("seconds", "duration"):
+        return False
+    return reader.is_time_of_day(heading) or any(map(date_match, reader.cells[heading][:100]))
 
 
 def _field(label: str, value: Any, help: str) -> widgets.Text:
@@ -194,6 +262,7 @@ def account(data: Dataset) -> list[Item]:
     counts = pd.Series(data.y).value_counts()
     classes = ", ".join(f"{escape(name)} ({n:,})" for name, n in counts.head(12).items())
     lines = [f"Classes: {classes}{f' and {len(counts) - 12} more' * (len(counts) > 12)}."]
+    lines = lines if len(counts) else ["No row has a label yet."]
     if reading.rows_left_out:
         reasons = (f"{escape(why)} ({n:,})" for why, n in reading.rows_left_out.items())
         lines.append(f"Rows left out: {'; '.join(reasons)}.")
@@ -213,7 +282,8 @@ def _examples(data: Dataset, name: str, use: str) -> str:
     values = {"feature": data.table.get(name), "label": data.y, "cost": data.costs}.get(use)
     if values is None:
         return ""
-    values = pd.Series(values).dropna()
+    if (values := pd.Series(values).dropna()).empty:
+        return ""
     if use != "label" and values.dtype.kind in "iufmM":
         ends = values.min(), values.max()
         shown = (f"{end:,.10g}" if values.dtype.kind in "iuf" else str(end) for end in ends)

@@ -42,7 +42,7 @@ def upload(file, name, content):
         (lambda x, noise: 0 * x, "hardly differ"),
     ],
 )
-def test_whether_heeding_cost_can_pay(costs, verdict):
+def test_whether_counting_the_cost_can_pay(costs, verdict):
     x, noise = np.random.default_rng(0).normal(size=(2, 150))
     outlook = cost_outlook(Dataset(pd.DataFrame({"x": x}), x > 0, costs(x, noise)))
     assert verdict in outlook.verdict and outlook.table().notna().all(axis=None)
@@ -159,6 +159,34 @@ def test_panels_follow_an_upload_and_never_show_stale_results():
     assert "note" not in file.data.table
 
 
+def test_a_time_of_day_is_not_picked_as_the_cost():
+    table = parcels().rename(columns={"Verdict": "label"}).assign(time="17:06")
+    file = FilePicker(EXAMPLE)
+    upload(file, "a.csv", table.rename(columns={"Took": "duration"}).to_csv().encode())
+    assert file.data.cost_name == "duration"
+    upload(file, "b.csv", table.assign(done="17:08").to_csv().encode())
+    assert "Pick the cost column" in file.error.value
+    file.controls["cost"].value, file.controls["end"].value = "time", "done"
+    assert set(file.data.costs) == {120}
+
+
+def test_embed_is_a_parameter_and_a_switch():
+    file = FilePicker(EXAMPLE, embed=lambda notes: [[len(note), 1] for note in notes])
+    embedded = file.data.feature_names
+    file.controls["embed"].value = False
+    assert file.data.embed is None and file.data.feature_names != embedded
+    with pytest.raises(ValueError, match="embed is for text and images"):
+        run_cells("11_your_data", text=[], embed="true")
+
+
+def test_picks_outlast_a_second_run_unless_a_parameter_changed():
+    first = FilePicker(EXAMPLE)
+    first.controls["label"].value = "kind"
+    again = FilePicker(EXAMPLE, earlier=FilePicker(EXAMPLE, earlier=first))
+    assert again.data.classes == first.data.classes
+    assert FilePicker(EXAMPLE, cost=None, earlier=again).controls["label"].value == "label"
+
+
 def test_an_ambiguous_file_is_settled_by_a_picker(tmp_path):
     parcels().assign(day=["01/02/2024", "03/04/2024"] * 40).to_csv(tmp_path / "a.csv")
     file = FilePicker(tmp_path / "a.csv", "verdict", "took")
@@ -177,18 +205,23 @@ def test_a_large_file_is_sampled_and_its_text_stays_text():
     assert "script" in page and not any(tag in page for tag in ("<script", "<img", "<b>$"))
 
 
-def test_upload_and_pickers_in_jupyterlab(lab, tmp_path):
+def test_picking_uploading_and_running_again_in_jupyterlab(lab, tmp_path):
+    parcels(60).to_csv(tmp_path / "first.csv")
     (tmp_path / "parcels.csv").write_bytes(german_bytes(parcels()))
-    with lab.open("11_your_data", **QUICK) as notebook:
+    with lab.open("11_your_data", path=str(tmp_path / "first.csv"), **QUICK) as notebook:
         page = notebook.page
-        with page.expect_file_chooser() as chooser:
-            page.locator(".widget-upload").click()
-        chooser.value.set_files(tmp_path / "parcels.csv")
-        page.get_by_text("Pick the label column.").wait_for()
+        in_short = page.locator(".jp-OutputArea").last
+        page.get_by_text("There is no column 'label'").wait_for()
         notebook.control("label").locator("select").select_option(label="Verdict")
         page.get_by_text("Pick the cost column.").wait_for()
         notebook.pick("cost", "Took")
-        page.get_by_text("80 of its 80 rows are used").wait_for()
+        in_short.get_by_text("60 of its 60 rows are used").wait_for()
+        with page.expect_file_chooser() as chooser:
+            page.locator(".widget-upload").click()
+        chooser.value.set_files(tmp_path / "parcels.csv")
+        in_short.get_by_text("80 of its 80 rows are used").wait_for()
         with notebook.changing():
             page.get_by_role("button", name="Compare").click()
+        in_short.get_by_text("random sampling").wait_for()
+        notebook.run_all()
         page.get_by_text("splits of the 80 rows (repeats: 2)").wait_for()
