@@ -1,5 +1,7 @@
 """Labelling a file one item at a time, against a budget in minutes. No widget is needed."""
 
+import hashlib
+import itertools
 import os
 import re
 import shutil
@@ -16,21 +18,46 @@ import pandas as pd
 from csts_core import checks
 from csts_core.checks import Label
 from csts_core.tree_sampler import TreeSampler
-from csts_lab.datasets.dataset import Dataset, dataset_from
-from csts_lab.datasets.from_table import RECORD, warn
+from csts_lab.datasets import first_release
+from csts_lab.datasets.from_table import warn
+from csts_lab.datasets.images import holds_images
+from csts_lab.labelling import tasks
+from csts_lab.labelling.changes import ANSWERS
+from csts_lab.labelling.classes import class_named, replace_class, take_given, typed_like
+from csts_lab.labelling.progress import Progress, audit_row, progress
 from csts_lab.labelling.result import Result, finish
 from csts_lab.labelling.session import Session
+from csts_lab.labelling.source import Source
 from csts_lab.tables.reader import TableReader
+from csts_lab.tables.spreadsheet import csv_bytes
 
 IDLE_SECONDS = 60
 
 
 class Desk:
-    """The next `row` of a file or a DataFrame to label, and what can be done about it.
+    """The next `row` of a table to label, and what can be done about it.
 
-    Answers go to the `Session` at `log`; with `log=None` they are not kept. `label` and `text`
-    name columns, and `classes` adds to those in the file. With `given`, the file's labels count
-    as answers of unknown cost. `reading` holds options of `read_table`. The rest is for `Session`.
+    Args:
+        source: a file that `read_table` reads, or a DataFrame. It needs no label column.
+        log: where the `Session` keeps the answers. With None they are not kept.
+        label, cost, text: name columns, as for `Dataset.from_table`. A column `seconds` that only
+            labelled rows have is their cost.
+        classes: more classes than the file has.
+        minutes: the budget.
+        given: start from the file's labels.
+        audit: the share of the items that is drawn at random, for `progress`.
+        embed: a model for text and images, as for `Dataset`.
+        reading: options of `read_table`.
+        settings: for `Session`, such as `strategy` and `random_state`.
+
+    If the file has changed, the answers follow their items. `changes` says how, and `lost` lists
+    those that found none.
+
+    >>> desk = Desk(pd.DataFrame({"price": [1.5, 2.0, 8.5, 9.0]}), None, random_state=0)
+    >>> for _ in range(4):
+    ...     desk.answer("dear" if desk.item(desk.row)["price"] > 5 else "cheap", seconds=2)
+    >>> desk.finish().predict(pd.DataFrame({"price": [12]})).tolist()
+    ['dear']
     """
 
     def __init__(
@@ -44,21 +71,42 @@ class Desk:
         minutes: float = 10,
         given: bool = True,
         reading: dict[str, Any] | None = None,
+        cost: str | tuple[str, str] | None = None,
+        audit: float = 0.0,
+        embed: Any = None,
         **settings: Any,
     ) -> None:
-        self.minutes = checks.check_positive("minutes", minutes)
+        self.minutes = self._first_minutes = checks.check_positive("minutes", minutes)
+        self.audit = checks.check_range("audit", audit)
         classes = checks.check_classes(classes) if classes is not None else []
-        reader = TableReader.open(source, **reading or {})
-        self.data, self.table = _read(reader, label, text)
-        self._written = reader.cells[self.table.columns]
-        self.is_kept = log is not None
+        self.is_kept, self._reading = log is not None, dict(reading or {})
         if log is None:
             log = Path(tempfile.mkdtemp(), "answers.jsonl")
             weakref.finalize(self, shutil.rmtree, log.parent, ignore_errors=True)
-        self.session = Session(log, self.data, **settings)
+
+        def open_with(reader: TableReader) -> None:
+            self._source = Source(reader, label, cost, text, embed)
+            self.session = Session(log, self._source.data, **settings)
+
+        try:
+            open_with(TableReader.open(source, **self._reading, wanted=[label, cost, text]))
+        except ValueError as refusal:
+            if not Path(log).expanduser().is_file() or isinstance(source, pd.DataFrame):
+                raise
+            try:  # the log may be older than today's choice of a sheet, or today's refusal
+                open_with(first_release.open_reader(source, **self._reading))
+            except ValueError:
+                raise refusal from None
+        self.data, self.table = self._source.data, self._source.table
+        warn(self.data.reading)
+
         for name in [*classes, *self.data.classes]:
-            if str(name) not in map(str, self.session.classes):
-                self.session.add_class(self._like_the_others(name))
+            if (label_now := class_named(self.session, name, self.data.classes)) is not None:
+                self.session.add_class(label_now)
+        if (budget := self.session.notes.get("budget")) and budget["from"] == self.minutes:
+            self.minutes = budget["to"]
+        self.changes = list(self.session.changes)
+        self._again: list[int] = []  # rows to show before any new one
         self._stand_in: TreeSampler | None = None
         if given:
             self.take_given()
@@ -67,44 +115,114 @@ class Desk:
     @property
     def row(self) -> int | None:
         """The row to label now, or None when none is left."""
-        waiting = self.session.pending
-        rows = waiting if len(waiting) else self.session.ask()
-        return int(rows[0]) if len(rows) else None
+        return self._next()[0]
 
     @property
     def is_over_budget(self) -> bool:
         return self.session.spent >= 60 * self.minutes
 
+    @property
+    def images(self) -> list[str]:
+        """The columns that name image files."""
+        return [name for name, cells in self._source.cells.head(100).items() if holds_images(cells)]
+
+    @property
+    def folder(self) -> Path:
+        """Where the names of image files count from."""
+        return Path(self._source.reader.sheet.folder or "")
+
+    @property
+    def lost(self) -> pd.DataFrame:
+        """The answers whose items are not in the file now, with the start of those items' cells."""
+        answers = [event for event in self.session.lost if event["event"] in ANSWERS]
+        items = pd.DataFrame([event.get("item", {"row": event["row"]}) for event in answers])
+        return items.assign(answer=[event["label"] for event in answers])
+
     def item(self, row: int, as_written: bool = False) -> pd.Series:
         """A row without a label it may hold. `as_written` gives "$5" and "1:23", not 5 and 83."""
-        return (self._written if as_written else self.table).iloc[[row]].astype(object).iloc[0]
+        return (self._source.cells if as_written else self.table).iloc[[row]].astype(object).iloc[0]
 
-    def answer(self, label: Label, seconds: float) -> None:
-        self.session.tell(self._current(), label, seconds)
+    def answer(self, label: Label, seconds: float, row: int | None = None) -> None:
+        """Label the item on show, or another `row`, such as one that was skipped."""
+        row, marks = self._current(row)
+        self.session.tell(row, label, seconds, **marks)
+        self._again = [other for other in self._again if other != row]
 
     def skip(self, seconds: float) -> None:
-        self.session.skip(self._current(), seconds)
+        """Pass over the item on show. Its time is spent, and only `revisit` shows it again."""
+        row, marks = self._current(None)
+        self.session.skip(row, seconds, **marks)
+        self._again = [other for other in self._again if other != row]
+
+    def revisit(self) -> None:
+        """Show the skipped items once more, before any new one."""
+        self._again = self.session.skipped.tolist()
 
     def undo(self) -> None:
-        self.session.undo()
+        """Take back the last answer or skip, and show its item again."""
+        row, skipped = self.session.undo(), self.session.skipped
+        revisits, self._again = [other for other in self._again if other in skipped], []
+        if revisits or row != self.row:  # otherwise an audit item is simply drawn again
+            self._again = [row, *revisits]
+
+    def extend(self, minutes: float) -> None:
+        """Allow more minutes. The log keeps them, for as long as `minutes=` stays the same."""
+        minutes = checks.check_positive("minutes", minutes)
+        total = max(self.minutes, self.session.spent // 60) + minutes
+        self.session.note(budget={"from": self._first_minutes, "to": total})
+        self.minutes = total
 
     def add_class(self, name: str) -> None:
         """Add a class as it was typed."""
-        name = " ".join(name.split())
-        if not name:
-            raise ValueError("A class needs a name.")
-        for label in self.session.classes:
-            if str(label).casefold() == name.casefold():
-                raise ValueError(f"There is a class called {label} already.")
-        self.session.add_class(self._like_the_others(name))
+        label = self._typed(name)
+        if label in self.session.classes:
+            raise ValueError(f"There is a class called {label} already.")
+        self.session.add_class(label)
+
+    def rename_class(self, old: Label, new: str) -> None:
+        """Rename a class, in its answers too. The name of another class merges the two."""
+        old = self._existing(old)
+        replace_class(self.session, old, self._typed(new, but=old))
+
+    def remove_class(self, name: Label) -> None:
+        """Remove a class that no item has."""
+        replace_class(self.session, self._existing(name), None)
 
     def take_given(self) -> None:
-        """Take in the file's labels. Where the log has dealt with a row, the log stands."""
-        is_new = pd.notna(self.data.y)
-        is_new[np.r_[self.session.known()[0], self.session.skipped]] = False
-        known = {str(label): label for label in self.session.classes}
-        rows = np.flatnonzero(is_new)
-        self.session.give(rows, [known.get(str(y), y) for y in self.data.y[rows].tolist()])
+        """Take in the file's labels, with their seconds. An answer from the desk stands."""
+        self.changes += take_given(self.session, self.data)
+
+    def export_tasks(self, n: int, path: str | os.PathLike[str], again: bool = False) -> np.ndarray:
+        """Write the next n items as Label Studio's tasks, and return their rows.
+
+        They are then out, and are in no later batch. With `again`, write those that are still out.
+        """
+        n, session = checks.check_count("n", n), self.session
+        path = Path(path).expanduser()
+        tasks.claim(path)
+        keys = {row: self._sent[row] for row in self._out()[:n]} if again else {}
+        while not again and len(keys) < n:
+            row, is_drawn = self._new_row()
+            if row is None:
+                break
+            keys[row] = tasks.task_key(session, row)
+            session.send(row, key=keys[row], **{"audit": True} if is_drawn else {})
+        tasks.write_tasks(self._source.cells.iloc[list(keys)], list(keys.values()), path)
+        return np.array(list(keys), dtype=np.int64)
+
+    def label_config(self) -> str:
+        """The labelling set-up to paste into a Label Studio project for these tasks."""
+        images = self.images
+        texts = list(self.data.text) or [name for name in self.table if name not in images]
+        return tasks.label_config(texts, images, self.session.classes)
+
+    def import_answers(self, export: Any, label: str = "label") -> tasks.Imported:
+        """Take the answers in Label Studio's JSON or CSV export, and count what became of them.
+
+        `label` names the Choices to read, where there are several. Importing twice changes nothing.
+        """
+        self._again = []
+        return tasks.import_answers(self.session, export, label)
 
     def tree(self) -> TreeSampler:
         """The session's tree or, where its strategy has none, one grown on the same answers."""
@@ -122,34 +240,106 @@ class Desk:
         self._stand_in = tree
         return tree
 
-    def nodes(self) -> pd.DataFrame:
-        """The tree's nodes in the file's terms, with each leaf's rows `waiting` for a label."""
+    def nodes(self, rules: bool = True) -> pd.DataFrame:
+        """The tree's nodes, with each leaf's rows `waiting` for a label. Wording `rules` is slow."""
         tree = self.tree()
-        nodes = tree.nodes(self.data.describe)
+        nodes = tree.nodes(self.data.describe if rules else lambda *_: "")
         pending = tree.apply(tree.X[tree.pending]) if len(tree.pending) else np.empty(0, int)
         waiting = nodes["open"] + np.bincount(pending, minlength=len(nodes))
         return nodes.assign(waiting=waiting.where(nodes["leaf"], 0))
 
     def rest(self, nodes: pd.DataFrame | None = None) -> float:
-        """Seconds to label all that is left, at each leaf's mean so far. NaN until one is timed."""
-        nodes = self.nodes() if nodes is None else nodes
+        """Seconds for all that is left, at each leaf's mean so far. `progress` has an interval."""
+        nodes = self.nodes(rules=False) if nodes is None else nodes
         return float((nodes["waiting"] * nodes["cost"]).sum(skipna=False))
 
+    def progress(self, t: float = 0.0, estimator: Any = None) -> Progress:
+        """How good `finish(t, estimator)` would be, by the audit, and what is left to do."""
+        session, tree = self.session, self.tree() if checks.check_range("t", t) else None
+        skips = {e["row"]: e["cost"] for e in session.events[::-1] if e["event"] == "skip"}
+        return progress(session.sampler, session.audit, session.given, skips, t, tree, estimator)
+
     def finish(self, t: float = 0.0, estimator: Any = None) -> Result:
-        """The model and the labelled table as they stand. Labelling may go on afterwards."""
-        return finish(self.table, self.session, self.tree().assigned(t), self.data.costs, estimator)
+        """The model and the labelled table as they stand. Labelling may go on afterwards.
 
-    def _current(self) -> int:
-        if (row := self.row) is None:
+        With t > 0 the tree assigns labels too. `estimator` replaces logistic regression.
+        """
+        table, assigned = self._source.for_export(), self.tree().assigned(t)
+        result = finish(table, self.session, assigned, self.data.costs, estimator)
+        self._source.add_originals(result.table)
+        if result.model:
+            result.model.data = self.data
+            result.model.reading = {k: v for k, v in self._reading.items() if k != "sheet"}
+        return result
+
+    def save(self, result: Result) -> Path:
+        """Save a result beside the log, and return its path.
+
+        It replaces an earlier one only if that is as the desk wrote it, and else takes a new name.
+        """
+        ours, first = self.session.notes.get("exports", {}), export_path(self.session.path)
+        digest = hashlib.sha256(csv_bytes(result.table)).hexdigest()
+        numbered = (first.with_stem(f"{first.stem}-{number}") for number in itertools.count(2))
+        for path in itertools.chain([first], numbered):
+            found = path.exists() and hashlib.sha256(path.read_bytes()).hexdigest()
+            if found in (False, digest, ours.get(path.name)):
+                break
+        if found != digest:
+            result.save(path)
+        if ours.get(path.name) != digest:
+            self.session.note(exports=ours | {path.name: digest})
+        return path
+
+    @property
+    def _sent(self) -> dict[int, str]:
+        return {e["row"]: e["key"] for e in self.session.events if e["event"] == "send"}
+
+    def _out(self) -> list[int]:
+        """The rows whose answers have yet to come back from Label Studio."""
+        sent = self._sent
+        return [row for row in self.session.pending.tolist() if row in sent]
+
+    def _next(self) -> tuple[int | None, bool]:
+        """The row to label now, and whether it was drawn for the audit."""
+        if self._again:
+            self._again = [row for row in self._again if row not in self.session.known()[0]]
+        if self._again:
+            return self._again[0], False
+        row, is_drawn = self._new_row()
+        return next(iter(self._out()), None) if row is None else row, is_drawn
+
+    def _new_row(self) -> tuple[int | None, bool]:
+        session, out = self.session, set(self._out())
+        if waiting := [row for row in session.pending.tolist() if row not in out]:
+            return waiting[0], False
+        taken = len(session.known()[0]) - len(session.given) + len(session.skipped) + len(out)
+        row = audit_row(session.sampler, self.audit, taken, session.settings["random_state"])
+        if row is not None:
+            return row, True
+        rows = session.ask()
+        return (int(rows[0]) if len(rows) else None), False
+
+    def _current(self, row: int | None) -> tuple[int, dict[str, bool]]:
+        shown, is_drawn = self._next()
+        row = shown if row is None else row
+        if row is None:
             raise ValueError("No item is left to label.")
-        return row
+        return row, {"audit": True} if is_drawn and row == shown else {}
 
-    def _like_the_others(self, name: Label) -> Label:
-        """Where the file's labels are numbers, a typed "3" is one too."""
-        others = self.data.classes or self.session.classes
-        if {type(y) for y in others} == {int} and re.fullmatch(r"0|-?[1-9][0-9]*", str(name)):
-            return int(name)
-        return next((y for y in others if str(y) == str(name)), name)
+    def _typed(self, name: str, but: Label | None = None) -> Label:
+        """The class that a typed name means: one that differs only in case, or else a new one."""
+        name = " ".join(str(name).split())
+        if not name:
+            raise ValueError("A class needs a name.")
+        others = [label for label in self.session.classes if label != but]
+        alike = [label for label in others if str(label).casefold() == name.casefold()]
+        return alike[0] if alike else typed_like(self.data.classes or others, name)
+
+    def _existing(self, name: Label) -> Label:
+        for label in self.session.classes:
+            if str(label) == str(name):
+                return label
+        raise ValueError(f"There is no class called {name}.")
 
 
 def log_name(source: str | os.PathLike[str]) -> str:
@@ -157,17 +347,9 @@ def log_name(source: str | os.PathLike[str]) -> str:
     return Path(re.sub(r"(?i)\.gz$", "", Path(source).name)).stem + ".answers.jsonl"
 
 
-def _read(reader: TableReader, label: Any, text: Any) -> tuple[Dataset, pd.DataFrame]:
-    """The pool, and the file's columns without those that the export writes anew."""
-    table, data = reader.table(), dataset_from(reader, label, None, text, keep_unlabelled=True)
-    seconds = reader.find("seconds")
-    # Seconds that only the labelled rows have are times of labelling, and no feature.
-    if seconds and table[seconds][pd.isna(data.y)].isna().all():
-        data = dataset_from(reader, label, seconds, text, keep_unlabelled=True)
-    assert data.reading is not None
-    warn(data.reading)
-    replaced = data.reading.columns["use"].isin(["label", "cost", RECORD])
-    return data, table.loc[:, ~replaced.to_numpy()]
+def export_path(log: Path) -> Path:
+    """The usual name of the labelled table, beside its log."""
+    return log.with_name(f"{log.stem.removesuffix('.answers')}.labelled.csv")
 
 
 def _starts_with(sampler: Any, tree: TreeSampler) -> bool:

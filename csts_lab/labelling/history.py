@@ -1,20 +1,18 @@
-"""A sampler that is the sum of its events, so that it can be rebuilt and wound back."""
+"""Replaying a log's events into a sampler, to reopen a session or to undo an answer."""
 
 import base64
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
-from typing import Any
 
 import numpy as np
 
 from csts_core.checks import Label
 from csts_core.sampler import Sampler
-from csts_core.strategies.learner import FOLDS, RETUNE, Learner
 from csts_lab.labelling.log import Record
 
 UNDOABLE = ("tell", "skip")
-LASTING = ("give", "class")  # an undo reaches past these, and leaves them
+LASTING = ("give", "class", "send")  # an undo reaches past these, and leaves them
 STRIDE = 32  # events between two copies of the sampler
 
 
@@ -29,9 +27,8 @@ def undone(events: list[Record]) -> tuple[int, list[Record]]:
 class History:
     """`sampler` after `events`. `make(added)` builds a new one, with these classes added."""
 
-    def __init__(self, make: Callable[[list[Label]], Sampler]) -> None:
-        self._make = make
-        self.events: list[Record] = []
+    def __init__(self, make: Callable[[list[Label]], Sampler], events: list[Record]) -> None:
+        self._make, self.events = make, events
         self.at: int | None = None  # the event last replayed, to name it if it fails
         self._sampler: Sampler | None = None  # None while half changed, as after an interrupt
         self._copies: dict[int, Sampler] = {}  # by the number of events behind them
@@ -51,25 +48,30 @@ class History:
     def rebuild(self) -> None:
         self._sampler, self._copies = None, {}
 
-    def add(self, event: Record, applied: bool = False) -> None:
+    def add(self, events: list[Record], applied: bool = False) -> None:
         sampler, self._sampler = self.sampler, None
-        self.events.append(event)
+        self.events += events
         if not applied:
-            _apply(sampler, event)
+            for event in events:
+                _apply(sampler, event)
         self._sampler = sampler
-        if len(self.events) % STRIDE == 0 or event["event"] == "give":
+        if len(self.events) % STRIDE < len(events):
             self._keep_copy(len(self.events), sampler)
 
     def _replayed(self) -> Sampler:
         start = max(self._copies, default=0)
         added = [event["label"] for event in self.events if event["event"] == "class"]
         sampler = _copy(self._copies[start]) if self._copies else self._make(added)
+        answered = {event["row"] for event in self.events if event["event"] in ("tell", "give")}
         for at in range(start, len(self.events) + 1):
             if at % STRIDE == 0 and at > len(self.events) - 2 * STRIDE:
                 self._keep_copy(at, sampler)
             if at < len(self.events):
-                self.at = at
-                _apply(sampler, self.events[at])
+                self.at, event = at, self.events[at]
+                if event["event"] == "skip" and event["row"] in answered:
+                    _hold(sampler, event["row"])  # a sampler takes no answer after a skip
+                else:
+                    _apply(sampler, event)
         return sampler
 
     def _keep_copy(self, at: int, sampler: Sampler) -> None:
@@ -85,41 +87,42 @@ def _apply(sampler: Sampler, event: Record) -> None:
     match event["event"]:
         case "ask":
             if not _chooses_again(sampler, event):
-                _ask_again(sampler, event["rows"])
+                sampler.repeat_ask(event["rows"])
             generator = sampler.rng.bit_generator
             generator.state = {**generator.state, **_unpacked(event["rng"])}
-        case "tell":
-            sampler.tell(event["row"], event["label"], event["cost"])
+        case "tell" | "give":
+            sampler.tell(event["row"], event["label"], event.get("cost"))
         case "skip":
-            sampler.skip(event["row"], event["cost"])
+            if event["row"] not in sampler.skipped:
+                sampler.skip(event["row"], event["cost"])
+        case "send":
+            _hold(sampler, event["row"])
         case "release":
             sampler.release(event["rows"])
-        case "give":
-            for row, label in zip(event["rows"], event["labels"], strict=True):
-                sampler.tell(row, label, None)
         case "class":
             pass  # `make` has seen to it
         case other:
             raise ValueError(f"{other!r} is no event")
 
 
+def _hold(sampler: Sampler, row: int) -> None:
+    """Make a row pending, if it is open."""
+    if row in sampler.open_rows():
+        sampler.repeat_ask([row])
+
+
 def ask_event(sampler: Sampler, rows: np.ndarray, candidates: np.ndarray | None) -> Record:
     """The record of an `ask` that has just returned these rows."""
     event = {"event": "ask", "rows": rows.tolist(), "rng": _packed(sampler)}
-    if candidates is not None and _plans_ahead(sampler):
+    if candidates is not None and sampler.plans_ahead:
         bits = np.packbits(np.bincount(candidates)).tobytes()
         event["candidates"] = base64.b64encode(zlib.compress(bits)).decode()
     return event
 
 
-def _plans_ahead(sampler: Sampler) -> bool:
-    """Whether a choice leaves a plan behind, which depends on all the rows that were on offer."""
-    return type(sampler).__name__ == "ThriftSampler"
-
-
 def _chooses_again(sampler: Sampler, event: Record) -> bool:
     """Let a sampler that plans ahead do so again, and say whether it took the logged rows."""
-    if not _plans_ahead(sampler):
+    if not sampler.plans_ahead:
         return False
     candidates = None
     if "candidates" in event:
@@ -129,39 +132,6 @@ def _chooses_again(sampler: Sampler, event: Record) -> bool:
     if rows != event["rows"]:
         sampler.release(rows)
     return rows == event["rows"]
-
-
-def _ask_again(sampler: Sampler, rows: list[int]) -> None:
-    """The logged rows are the truth, whatever this release would choose.
-
-    Each is put to the sampler as its only candidate, so that a model which sets out from its
-    last fit goes the same way again. A fit that would leave no trace is passed off as done.
-    """
-    spared = [(model, model._fitted_on, count) for model, count in _idle_fits(sampler)]
-    for model, _, now in spared:
-        model._fitted_on = now
-    for row in rows:
-        if not len(sampler.ask(1, [row])):
-            raise ValueError(f"row {row} was not open to be asked")
-    for model, before, _ in spared:
-        model._fitted_on = before
-
-
-def _idle_fits(sampler: Sampler) -> Iterator[tuple[Any, int]]:
-    """The models that would start from nothing and tune nothing, and their numbers of answers."""
-    for model in vars(sampler).values():
-        if not getattr(model, "_fitted_on", 0):
-            continue
-        from csts_core.strategies.cost_tree import (
-            CostTree,  # loads scikit-learn, which csts can do without
-        )
-
-        if isinstance(model, Learner) and model.estimator is not None:
-            yield model, len(sampler._rows)
-        elif isinstance(model, CostTree):
-            priced = int(np.count_nonzero(~np.isnan(sampler._cost)))
-            if priced < max(RETUNE * model._tuned_on, FOLDS):
-                yield model, priced
 
 
 def _packed(sampler: Sampler) -> str:

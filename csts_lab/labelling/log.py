@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import warnings
 import zlib
 from contextlib import suppress
@@ -11,7 +12,7 @@ from weakref import WeakValueDictionary
 
 from filelock import FileLock, Timeout
 
-FORMAT, VERSION = "csts-answers", 1
+FORMAT, VERSION = "csts-answers", 2
 OPENING = json.dumps({"format": FORMAT}).encode()[:-1]  # how every log starts
 MAX_BYTES = 1_000_000_000
 
@@ -85,7 +86,7 @@ class Log:
                 while written < len(line):  # a nearly full disk takes a part, and then raises
                     written += os.write(file.fileno(), line[written:])
                 if sync:
-                    os.fsync(file.fileno())
+                    _sync(file.fileno())
             except BaseException:
                 file.truncate(self._size)
                 raise
@@ -150,13 +151,13 @@ class Log:
                     f"{self.path} is not an answer log, or is damaged at line {number}. "
                     "The file was left as it is."
                 )
-            if record.get("version") != VERSION:
-                raise ValueError(
-                    f"line {number} of {self.path} gives format version {record.get('version')!r}, "
-                    f"and this release reads up to version {VERSION}. Upgrade csts."
-                )
         if not isinstance(record, dict):
             raise self.damaged(number, "it is not a JSON object")
+        if record.get("version", VERSION) not in range(1, VERSION + 1):
+            raise ValueError(
+                f"line {number} of {self.path} gives format version {record['version']!r}, "
+                f"and this release reads up to version {VERSION}. Upgrade csts."
+            )
         check = record.pop("check", None)
         self._check = _checksum(record, self._check)
         if check != self._check:
@@ -171,6 +172,15 @@ class Log:
                 f"{torn[:200]!r}",
                 stacklevel=4,
             )
+
+
+def _sync(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":  # where fsync leaves the data in the drive's own cache
+        import fcntl
+
+        with suppress(OSError):  # network drives refuse, and fsync is all that they offer
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
 
 
 def _checksum(record: Record, before: int) -> int:

@@ -18,6 +18,10 @@ def rehearse(source: Any, *, given: bool = True, **options: Any) -> Desk:
 
     The script has the example's key. A file that is labelled throughout is its own key. For any
     other file the script can only guess, so the run shows that things work and nothing more.
+    `options` are those of `Desk`.
+
+    >>> rehearse(EXAMPLE, minutes=0.5).is_over_budget
+    True
     """
     desk = Desk(source, None, given=False, **options)
     truth, rng = desk.data.y, np.random.default_rng(0)

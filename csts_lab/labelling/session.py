@@ -1,6 +1,7 @@
 """A sampler whose answers are kept on disk."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -11,17 +12,29 @@ from csts_core import checks
 from csts_core.checks import Label
 from csts_core.sampler import Sampler
 from csts_core.strategies import make_sampler
+from csts_lab.labelling.changes import ANSWERS, State, carry_over
 from csts_lab.labelling.history import UNDOABLE, History, ask_event, undone
-from csts_lab.labelling.log import Log, Record
-from csts_lab.labelling.settings import check_same_pool, fingerprint, settle
+from csts_lab.labelling.items import Items
+from csts_lab.labelling.log import VERSION, Log, Record
+from csts_lab.labelling.settings import fingerprint, merge_settings
 
 
 class Session:
-    """A sampler that writes each step to the log at `path`, and goes on from an existing log.
+    """A sampler that writes each step to a log, and goes on from a log that exists.
 
-    `X` is a pool or a `Dataset`. The other arguments are those of `make_sampler`. One that is
-    left out comes from the log; a new log has the strategy "csts" and a seed drawn at random.
-    Whatever the sampler offers for reading, such as `answers`, `spent` or `leaves()`, is here too.
+    Args:
+        path: the log.
+        X: a pool or a `Dataset`. If that was read from a table, the answers follow their items
+            when the table changes, and `changes` says how. Any other pool must stay the same.
+        strategy, classes, random_state, params: as for `make_sampler`. One that is left out comes
+            from the log. A new log has `default_strategy` and a seed drawn at random.
+
+    Whatever the sampler offers for reading, such as `answers` or `leaves()`, is here too.
+
+    >>> with Session("doctest.jsonl", [[0], [1], [2]]) as session:
+    ...     session.tell(1, "yes", 4.5)
+    >>> Session("doctest.jsonl", [[0], [1], [2]]).spent
+    4.5
     """
 
     def __init__(
@@ -32,39 +45,48 @@ class Session:
         classes: Any = None,
         *,
         random_state: Any = None,
+        default_strategy: str = "csts",
         **params: Any,
     ) -> None:
         # A table is the steadier thing to recognise: its encoding may differ in the last digit.
-        table = X.table if isinstance(getattr(X, "table", None), pd.DataFrame) else None
-        X = X if table is None else X.X
+        data = X if isinstance(getattr(X, "table", None), pd.DataFrame) else None
+        X = X if data is None else data.X
         values = checks.check_pool(X)
-        pool = fingerprint(values if table is None else table)
+        self.items = Items.of(data)
+        pool = fingerprint(values if data is None else data.table)
+        pool |= self.items.summary() if self.items else {}
         X = pd.DataFrame(values, columns=X.columns) if isinstance(X, pd.DataFrame) else values
         given = {"strategy": strategy, "classes": classes, "random_state": random_state, **params}
 
         with Log(path) as log:
             header = log.lines[0][1] if log.lines else None
-            numbers, events = _standing(log)
+            self.changes: list[str] = []
             if header:
-                check_same_pool(header["pool"], pool)
-                _allow_for_added_classes(given, header["settings"], events)
-            self.settings, arguments = settle(header and header["settings"], given)
+                logged, numbers = _read(log)
+                self._state, self.changes = carry_over(logged, pool, data, self.items)
+                _allow_for_added_classes(given, header["settings"], logged.events)
+            else:
+                logged = self._state = State(pool)
+                given["strategy"] = strategy or default_strategy
+            self.settings, arguments = merge_settings(header and header["settings"], given)
             name, fixed = arguments.pop("strategy"), arguments.pop("classes", None)
 
             def make(added: list[Label]) -> Sampler:
                 return make_sampler(name, X, fixed and fixed + added, **arguments)
 
-            self._history = History(make)
-            self._history.events = events
+            self._make, self._history = make, History(make, self._state.events)
             try:
-                self._unasked: list[int] = self.pending.tolist()  # left by an earlier session
+                sent = {event["row"] for event in self.events if event["event"] == "send"}
+                self._unasked = [row for row in self.pending.tolist() if row not in sent]
             except (ValueError, KeyError, TypeError) as error:
-                if self._history.at is None:  # the settings are at fault
+                if self._history.at is None or self._state is not logged:  # no line is at fault
                     raise
-                raise log.damaged(numbers[self._history.at], error) from error
+                raise log.damaged(numbers[id(self.events[self._history.at])], error) from error
             if not header:
                 log.start({"pool": pool, "settings": self.settings})
         self._log = log
+        if self._state is not logged:
+            self._write_state(self._state)
 
     def ask(self, n: int = 1, candidates: Any = None) -> np.ndarray:
         """Up to n rows to label. Those that were pending when the log was opened come first."""
@@ -85,25 +107,36 @@ class Session:
             self._history.wind_back(len(self._history.events))
             raise
         if len(rows):
-            self._history.add(event, applied=True)
+            self._history.add([event], applied=True)
         self._asked(again.tolist())
         return np.r_[again, rows]
 
-    def tell(self, row: int, label: Label, cost: float | None) -> None:
-        """Record an answer. It is on disk when this returns."""
-        row, label, cost = self.sampler.check_answer(row, label, cost)
-        self._record({"event": "tell", "row": row, "label": label, "cost": cost})
+    def tell(self, row: int, label: Label, cost: float | None, **marks: Any) -> None:
+        """Record an answer, also for a skipped row. It is on disk when this returns.
 
-    def skip(self, row: int, cost: float | None = 0) -> None:
-        """Give up on a row: its cost is spent, and it is never asked again."""
-        row, cost = self.sampler.check_skip(row, cost)
-        self._record({"event": "skip", "row": row, "cost": cost})
+        `marks`, such as `audit=True`, are kept with it in the log.
+        """
+        row, label, cost = self._checked(row, label, cost)
+        self._record(self._event("tell", row, label=label, cost=cost, **marks))
+
+    def skip(self, row: int, cost: float | None = 0, **marks: Any) -> None:
+        """Pass over a row: its cost is spent, and it is not asked again."""
+        row, cost = checks.check_count("row", row), checks.check_cost(cost)
+        if row not in self.skipped:
+            self.sampler.check_skip(row, cost)
+        self._record(self._event("skip", row, cost=cost, **marks))
+
+    def send(self, row: int, **marks: Any) -> None:
+        """Note that a row is being labelled elsewhere. It stays pending through undo and changes."""
+        row, _ = self.sampler.check_skip(row, 0)
+        self._record(self._event("send", row, **marks))
+        self._asked([row])
 
     def release(self, rows: Any) -> None:
         """Put pending rows back in the pool."""
         rows = checks.check_rows("rows", rows, self.X.shape[0]).tolist()
-        for row in np.setdiff1d(rows, self.pending)[:1]:
-            raise ValueError(f"row {row} is not pending, so it cannot be released")
+        if len(others := np.setdiff1d(rows, self.pending)):
+            raise ValueError(f"row {others[0]} is not pending, so it cannot be released")
         if rows:
             self._record({"event": "release", "rows": rows})
             self._asked(rows)
@@ -113,24 +146,39 @@ class Session:
 
         If that row had been asked, it is pending again. Rows asked since are back in the pool.
         """
-        at, lasting = undone(self._history.events)
-        row = self._history.events[at]["row"]
+        at, lasting = undone(self.events)
+        row = self.events[at]["row"]
         self._log.append({"event": "undo"})
         self._history.wind_back(at, lasting)
+        if any(event["event"] == "skip" and event["row"] == row for event in self.events):
+            self._history.rebuild()  # that skip counts again
         return row
 
-    def give(self, rows: Any, labels: Any) -> None:
-        """Record labels that you already had, at unknown cost. They cannot be undone."""
+    def give(self, rows: Any, labels: Any, costs: Any = None, *, from_file: bool = False) -> None:
+        """Record labels that you already had. They cannot be undone.
+
+        The sampler learns from their `costs`, where known, but those do not count as `spent`.
+        Labels `from_file` are dropped when the file changes, to be given again as it has them.
+        """
         rows, labels = list(rows), list(labels)
-        if len(rows) != len(labels):
-            raise ValueError(f"there are {len(rows)} rows but {len(labels)} labels")
-        for i, (row, label) in enumerate(zip(rows, labels, strict=True)):
-            rows[i], labels[i], _ = self.sampler.check_answer(row, label, None)
+        costs = [None] * len(rows) if costs is None else list(costs)
+        if not len(rows) == len(labels) == len(costs):
+            raise ValueError(
+                f"there are {len(rows)} rows but {len(labels)} labels and {len(costs)} costs"
+            )
+        for i, cost in enumerate(costs):
+            cost = None if pd.isna(cost) else cost
+            rows[i], labels[i], costs[i] = self._checked(rows[i], labels[i], cost)
         if len(set(rows)) < len(rows):
             raise ValueError("a row is given more than once")
         if rows:
             checks.check_classes(dict.fromkeys(self.classes + labels))
-            self._record({"event": "give", "rows": rows, "labels": labels})
+            line: Record = {"event": "give", "rows": rows, "labels": labels, "costs": costs}
+            if from_file:
+                line["file"] = True
+            elif self.items:
+                line["items"] = [self.items[row] for row in rows]
+            self._record(line)
 
     def add_class(self, label: Label) -> None:
         """Add a class, also where `classes` were given. One that is there already is left."""
@@ -140,6 +188,20 @@ class Session:
             self._record({"event": "class", "label": label})
             if self.settings.get("classes"):  # their number is in Eq. 1, so the tree starts anew
                 self._history.rebuild()
+
+    def revise(self, events: list[Record], lost: list[Record] | None = None, **notes: Any) -> None:
+        """Let these `events` stand in place of today's, whose lines stay in the log."""
+        history = History(self._make, events)
+        _ = history.sampler  # raises before anything is written
+        lost = self.lost if lost is None else lost
+        state = replace(self._state, events=events, lost=lost, notes=self.notes | notes)
+        self._write_state(state)
+        self._state, self._history = state, history
+
+    def note(self, **notes: Any) -> None:
+        """Keep values in the log, to be found in `notes` when it is opened again."""
+        self._log.append({"event": "note", "notes": notes})
+        self.notes.update(notes)
 
     def close(self) -> None:
         """Let another process open the log. Nothing is lost without this."""
@@ -155,28 +217,68 @@ class Session:
         return self._history.sampler
 
     @property
+    def events(self) -> list[Record]:
+        """The log's events that stand, with one `give` for each given row. Only to be read."""
+        return self._history.events
+
+    @property
+    def lost(self) -> list[Record]:
+        """The events whose items are not in the file now. They count again if those come back."""
+        return self._state.lost
+
+    @property
+    def notes(self) -> Record:
+        return self._state.notes
+
+    @property
+    def spent(self) -> float:
+        """The total of the known costs of answers and skips."""
+        return sum((e["cost"] or 0 for e in self.events if e["event"] in UNDOABLE), 0.0)
+
+    @property
     def classes(self) -> list[Label]:
         """The classes given, then the others in the order in which they were added or seen."""
-        labels = list(self.settings.get("classes") or [])
-        for event in self._history.events:
-            labels += [event["label"]] if "label" in event else event.get("labels", [])
-        return list(dict.fromkeys(labels))
+        seen = (event["label"] for event in self.events if "label" in event)
+        return list(dict.fromkeys([*(self.settings.get("classes") or []), *seen]))
 
     @property
     def given(self) -> np.ndarray:
         """The rows whose labels came from `give`."""
-        events = (event for event in self._history.events if event["event"] == "give")
-        return np.array([row for event in events for row in event["rows"]], dtype=np.int64)
+        return np.array([e["row"] for e in self.events if e["event"] == "give"], dtype=np.int64)
+
+    @property
+    def audit(self) -> np.ndarray:
+        """The rows that were drawn at random for an audit."""
+        return np.unique([event["row"] for event in self.events if event.get("audit")]).astype(int)
 
     @property
     def last(self) -> Record | None:
         """The `tell` or `skip` that `undo` would take back, as it stands in the log."""
-        events = reversed(self._history.events)
+        events = reversed(self.events)
         return next((dict(event) for event in events if event["event"] in UNDOABLE), None)
 
-    def _record(self, event: Record) -> None:
-        self._log.append(event)
-        self._history.add(event)
+    def _checked(self, row: Any, label: Any, cost: Any) -> tuple[int, Label, float | None]:
+        if checks.check_count("row", row) not in self.skipped:
+            return self.sampler.check_answer(row, label, cost)
+        return int(row), checks.check_label(label), checks.check_cost(cost)
+
+    def _event(self, kind: str, row: int, **fields: Any) -> Record:
+        item = {"item": self.items[row]} if self.items else {}
+        return {"event": kind, "row": row, **fields, **item}
+
+    def _record(self, line: Record) -> None:
+        events, skipped = _events_of(line), set(self.skipped.tolist())
+        if any(event["event"] in ANSWERS and event["row"] in skipped for event in events):
+            history = History(self._make, self.events + events)
+            _ = history.sampler  # raises before anything is written
+            self._log.append(line)
+            self._history = history
+        else:
+            self._log.append(line)
+            self._history.add(events)
+
+    def _write_state(self, state: State) -> None:
+        self._log.append({"event": "state", "version": VERSION, **vars(state)})
 
     def _asked(self, rows: list[int]) -> None:
         done = set(rows)
@@ -204,20 +306,37 @@ class Session:
         return f"Session({str(self.path)!r}: {count:,} answers, {self.spent:g} spent)"
 
 
-def _standing(log: Log) -> tuple[list[int], list[Record]]:
-    """The events that were not undone, and their line numbers."""
-    events: list[Record] = []
-    for number, event in log.lines[1:]:
+def _read(log: Log) -> tuple[State, dict[int, int]]:
+    """What the log comes to, and the line number of each event, by its `id`."""
+    state, numbers = State(log.lines[0][1]["pool"]), {}
+    for number, line in log.lines[1:]:
         try:
-            if event["event"] == "undo":
-                at, lasting = undone(events)
-                events[at:] = lasting
+            added = []
+            if line["event"] == "undo":
+                at, lasting = undone(state.events)
+                state.events[at:] = lasting
+            elif line["event"] == "note":
+                state.notes |= line["notes"]
+            elif line["event"] == "state":
+                state, added = State(line["pool"], [], line["lost"], line["notes"]), line["events"]
             else:
-                events.append(event)
+                added = _events_of(line)
         except (ValueError, KeyError) as error:
             raise log.damaged(number, error) from None
-    numbers = {id(event): number for number, event in log.lines}
-    return [numbers[id(event)] for event in events], events
+        state.events += added
+        numbers |= dict.fromkeys(map(id, added), number)
+    return state, numbers
+
+
+def _events_of(line: Record) -> list[Record]:
+    """A `give` is one line, so that it is written whole or not at all, but an event for each row."""
+    if line["event"] != "give":
+        return [line]
+    lists = {key: line[f"{key}s"] for key in ("row", "label", "cost", "item") if f"{key}s" in line}
+    common = {key: line[key] for key in ("event", "file") if key in line}
+    return [
+        common | dict(zip(lists, one, strict=True)) for one in zip(*lists.values(), strict=True)
+    ]
 
 
 def _allow_for_added_classes(given: dict[str, Any], logged: Record, events: list[Record]) -> None:

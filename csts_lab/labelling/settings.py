@@ -35,17 +35,7 @@ def fingerprint(pool: Matrix | pd.DataFrame) -> Record:
     return {"rows": pool.shape[0], "columns": pool.shape[1], "sha256": digest.hexdigest()}
 
 
-def check_same_pool(logged: Record, pool: Record) -> None:
-    if logged != pool:
-        was, now = (f"{p['rows']:,} rows and {p['columns']:,} columns" for p in (logged, pool))
-        how = "other values, or another order" if was == now else now
-        raise ValueError(
-            f"the log belongs to another pool: that one has {was}, and this one has {how}. "
-            "Open it with the pool it was started on, or name a new log."
-        )
-
-
-def settle(logged: Record | None, given: dict[str, Any]) -> tuple[Record, dict[str, Any]]:
+def merge_settings(logged: Record | None, given: dict[str, Any]) -> tuple[Record, dict[str, Any]]:
     """The settings as the log holds them, and as `make_sampler` takes them.
 
     What is not given comes from the log, or for a new log from the strategy's defaults.

@@ -1,7 +1,6 @@
 // The browser's half of the labelling widget. clock.js is put before it.
 // Whatever comes from the user's file goes in as textContent, never as HTML.
 
-const CLASS_KEYS = "1234567890abcdefghijklmopqrtvwxyz";
 const TOO_SOON_MS = 250; // no one reads an item this fast, so it is the same press again
 const DOUBLE_CLICK_MS = 500;
 const PAGE = `
@@ -11,9 +10,16 @@ const PAGE = `
     <button data-act="pause"><kbd>space</kbd><span data-part="pause"></span></button>
     <button data-act="skip"><kbd>s</kbd>Skip</button>
     <button data-act="undo"><kbd>u</kbd>Undo</button>
-    <input placeholder="n: new class" aria-label="Name of a new class" maxlength="200">
-    <button data-act="add">Add class</button>
+    <button data-act="revisit" title="Show the skipped items again">Skipped</button>
+    <button data-act="estimate" title="Bring the estimates below up to date">Progress</button>
     <span data-part="last"></span><span data-part="clock" role="timer"></span>
+  </div>
+  <div class="csts-desk-buttons">
+    <input placeholder="n: new class" aria-label="Name of a class" maxlength="200">
+    <button data-act="add">Add class</button>
+    <select aria-label="Class to rename or remove"></select>
+    <button data-act="rename" title="Give it the name in the box">Rename</button>
+    <button data-act="remove">Remove</button>
   </div>
   <div class="csts-error" role="alert" data-part="error"></div>
   <div class="csts-desk-card">
@@ -36,17 +42,18 @@ async function render({ model, el }) {
   const part = (name) => el.querySelector(`[data-part=${name}]`);
   const button = (name) => el.querySelector(`[data-act=${name}]`);
   const input = el.querySelector("input");
+  const select = el.querySelector("select");
   const clock = new Clock(model.get("idle_seconds"));
   const pressed = {};
   let state = {};
   let sent = null; // when the request went out that the kernel has yet to answer
   let begun = false;
 
-  const isOpen = () => state.row !== null && !state.over;
+  const isOpen = () => state.row !== null && !state.over && !state.broken;
   const desk = () => el.closest(".csts-desk") ?? el; // with the tree and the user's own display
 
   function request(action, more) {
-    if (sent !== null) return;
+    if (sent !== null && !action.endsWith("_class")) return; // a typed name must not be lost
     sent = performance.now();
     model.send({ action, turn: state.turn, seconds: +clock.seconds.toFixed(3), ...more });
   }
@@ -55,25 +62,32 @@ async function render({ model, el }) {
     answer: (index) => isOpen() && clock.check() && request("answer", { index }),
     skip: () => isOpen() && clock.check() && request("skip"),
     undo: () => state.last && request("undo"),
+    revisit: () => request("revisit"),
+    estimate: () => (clock.pause(), request("estimate")),
     pause: () => (clock.check() ? clock.pause() : actions.go()),
     go() {
       if (state.over) request("extend");
+      else if (state.broken) request("skip", { seconds: 0 });
       if (state.classes.length) clock.resume();
       begun = true;
     },
-    add() {
-      if (!input.value.trim()) return input.focus();
-      request("add_class", { name: input.value });
-      input.value = "";
-      actions.go();
-    },
+    add: () => sendName("add_class"),
+    rename: () => sendName("rename_class"),
+    remove: () => (clock.pause(), request("remove_class", { old: select.value })),
   };
+
+  // The keys stay in the box, or the letters of the next name would answer, skip and undo.
+  function sendName(action) {
+    if (input.value.trim()) request(action, { name: input.value, old: select.value });
+    input.value = "";
+    input.focus();
+  }
 
   // Presses are timed by when they were made: a busy page can be slow to hear the second.
   function act({ timeStamp, detail: clicks }, name, index) {
     const kind = { skip: "answer", go: "pause" }[name] ?? name;
     const since = timeStamp - (pressed[kind] ?? -Infinity);
-    if (since < (clicks > 1 ? DOUBLE_CLICK_MS : kind === "undo" ? 0 : TOO_SOON_MS)) return;
+    if (since < (clicks > 1 ? DOUBLE_CLICK_MS : ["undo", "add"].includes(kind) ? 0 : TOO_SOON_MS)) return;
     pressed[kind] = timeStamp;
     el.focus({ preventScroll: true });
     actions[name](index);
@@ -84,13 +98,13 @@ async function render({ model, el }) {
     event.stopPropagation();
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
     if (event.target === input) {
-      if (event.key === "Enter") act(event, "add");
+      if (event.key === "Enter" && !event.repeat) act(event, input.value.trim() ? "add" : "go");
       if (event.key === "Escape") el.focus();
-      return;
     }
+    if (event.target === input || event.target === select) return;
     // A digit counts by its place, since some keyboards need Shift to type one.
     const key = event.code.match(/^Digit(\d)$/)?.[1] ?? event.key.toLowerCase();
-    const index = [...CLASS_KEYS].slice(0, state.classes.length).indexOf(key);
+    const index = state.classes.findIndex(([, , own]) => own === key);
     const name = index >= 0 ? "answer" : { " ": "pause", s: "skip", u: "undo", n: "add" }[key];
     if (!name) return;
     event.preventDefault();
@@ -102,14 +116,15 @@ async function render({ model, el }) {
     state = JSON.parse(carrier.get("value"));
     sent = null;
     if (JSON.stringify(state.classes) !== JSON.stringify(before.classes)) drawClasses();
-    if (state.row !== before.row || state.over !== before.over) {
+    if (["row", "over", "broken"].some((key) => state[key] !== before[key])) {
       const fields = state.fields.map(([name, value]) =>
         make("div", make("dt", name), make("dd", value)),
       );
       const texts = state.texts.map(([name, text]) =>
         make("div", state.texts.length > 1 ? make("dt", name) : "", make("p", text)),
       );
-      part("item").replaceChildren(...texts, make("dl", "", ...fields));
+      const pictures = state.pictures.map((src) => Object.assign(new Image(), { src, alt: "The item" }));
+      part("item").replaceChildren(...pictures, ...texts, make("dl", "", ...fields));
       part("item").scrollTop = 0;
       clock.reset();
     }
@@ -122,20 +137,26 @@ async function render({ model, el }) {
   }
 
   function drawClasses() {
-    const buttons = state.classes.map(([name, colour], index) => {
-      const one = make("button", CLASS_KEYS[index] ? make("kbd", CLASS_KEYS[index]) : "", name);
+    const buttons = state.classes.map(([name, colour, key], index) => {
+      const one = make("button", key ? make("kbd", key) : "", name);
       Object.assign(one.dataset, { act: "answer", index });
       one.style.setProperty("--colour", colour);
       return one;
     });
     part("classes").replaceChildren(...buttons);
+    select.replaceChildren(...state.classes.map(([name]) => new Option(name, name)));
+    select.selectedIndex = state.classes.length - 1; // a slip is most likely in the newest
   }
 
   // What stands in the item's place while the clock is stopped, and the button under it.
   function cover() {
     if (state.row === null) return ["Every item is done.", ""];
     if (state.over) return ["The budget is spent.", state.extension];
-    if (!state.classes.length) return ["Name your classes in the box above.", ""];
+    if (state.broken) return ["This item cannot be shown. The clock stands still.", "Skip it"];
+    if (!state.classes.length) return ["Name your classes in the box above, with Enter after each.", ""];
+    if (document.activeElement === input) {
+      return ["Name another class, or press Enter to go on.", begun ? "Resume" : "Start"];
+    }
     if (clock.state === "idle") {
       const away = `Paused after ${clock.idleSeconds} s without a key or the mouse.`;
       return [`${away} This item's clock will start again from 0.`, "Resume"];
@@ -159,6 +180,8 @@ async function render({ model, el }) {
     for (const box of [el, desk()]) box.classList.toggle("csts-desk-stopped", !running);
     for (const one of [...part("classes").children, button("skip")]) one.disabled = !running;
     button("undo").disabled = !state.last;
+    button("revisit").disabled = !state.skipped;
+    for (const one of [select, button("rename"), button("remove")]) one.disabled = !state.classes.length;
   }
 
   const listening = new AbortController();
@@ -170,7 +193,7 @@ async function render({ model, el }) {
     const { act: name, index } = event.target.closest("button")?.dataset ?? {};
     if (name) act(event, name, Number(index));
   });
-  on(input, "focus", pause);
+  for (const field of [input, select]) on(field, "focus", pause);
   on(document, "visibilitychange", pause);
   for (const kind of ["pointermove", "pointerdown", "keydown", "wheel", "timeupdate"]) {
     on(document, kind, ({ target }) => {

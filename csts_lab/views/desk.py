@@ -1,30 +1,38 @@
 """The labelling widget: a `Desk` with buttons, keys, a clock and the live tree."""
 
 import os
+import re
+import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import ipywidgets as widgets
-import numpy as np
 import pandas as pd
 import traitlets
 from IPython import get_ipython
+from IPython.display import Image
 from IPython.display import display as ipython_display
 from ipywidgets.widgets.interaction import show_inline_matplotlib_plots
 
-from csts_core.checks import check_positive
+from csts_core.checks import Label, check_positive
 from csts_core.tree_sampler import TreeSampler
-from csts_lab.labelling.desk import IDLE_SECONDS, Desk
+from csts_lab.labelling.desk import IDLE_SECONDS, Desk, export_path
+from csts_lab.labelling.progress import FOLDS
 from csts_lab.views import theme
 from csts_lab.views.controls import standard
-from csts_lab.views.figure import Carried, LiveFigure, asset, to_json
+from csts_lab.views.desk_item import NO_ITEM, item_state, picture_columns
+from csts_lab.views.desk_text import audit_of_t, progress_text
+from csts_lab.views.figure import Carried, LiveFigure, asset, show_kernel_hint, to_json
 from csts_lab.views.icicle import icicle
 from csts_lab.views.page import is_static, static_html, to_html
 from csts_lab.views.panel import Panel
 from csts_lab.views.theme import escape
 
 MORE_MINUTES = 5
+DIGITS, LETTERS = "1234567890", "abcdefghijklmopqrtvwxyz"  # n, s and u are taken
+# Estimating happens while the next item is read. It may take this share of the labelling time,
+# and past these seconds or labels it would hold up an answer, so it is done only on request.
+ESTIMATING_SHARE, QUICK_SECONDS, QUICK_LABELS = 0.05, 1.5, 1000
 
 
 def is_headless() -> bool:
@@ -51,7 +59,15 @@ class Front(Carried):
 
 
 class DeskWidget(widgets.VBox):
-    """`display(row)` may draw an item itself, from its row of the table, or return what to show."""
+    """Shows a desk's items one at a time, and times each answer.
+
+    Args:
+        desk: the `Desk`. Its texts and pictures show by themselves.
+        display: a function that draws an item instead, from its row, or returns what to show.
+        idle_seconds: this long without a key or the mouse, and the clock pauses.
+
+    >>> widget = DeskWidget(Desk(pd.DataFrame({"x": [1.5, 4.0]}), None, classes=["no", "yes"]))
+    """
 
     def __init__(
         self,
@@ -60,7 +76,8 @@ class DeskWidget(widgets.VBox):
         idle_seconds: float = IDLE_SECONDS,
     ) -> None:
         self.desk, self._display, self._turn = desk, display, 0
-        self._drawn: int | None = None
+        self._pictures = picture_columns(desk)
+        self._item: dict[str, Any] = NO_ITEM | {"row": None}
         self.front = Front(idle_seconds=check_positive("idle_seconds", idle_seconds))
         self.own = widgets.Output().add_class("csts-desk-own")
         self.estimate, self.tree = widgets.HTML(), LiveFigure()
@@ -69,13 +86,14 @@ class DeskWidget(widgets.VBox):
         if display:
             self.add_class("csts-desk-drawn")
         self.front.on_msg(lambda _widget, request, _buffers: self.handle(request))
+        self._estimate()
         self.refresh()
 
     def handle(self, request: dict[str, Any]) -> None:
-        """Do what the browser asks, unless it was looking at an earlier turn."""
+        """Do what the browser asks, unless that is about an item of an earlier turn."""
         error = ""
         try:
-            if request["turn"] == self._turn:
+            if request["turn"] == self._turn or request["action"].endswith("_class"):
                 self._act(request)
         except (ValueError, OSError) as refusal:
             error = f"Not recorded: {refusal}"
@@ -88,44 +106,54 @@ class DeskWidget(widgets.VBox):
         try:
             row = self.desk.row
         except (ValueError, OSError) as refusal:  # a full disk, say: a key press tries again
-            stale = self._state(self.front.state.get("row"))
-            self.front.state = stale | {"turn": -self._turn, "error": f"No next item: {refusal}"}
+            self.front.state = self._state() | {
+                "turn": -self._turn,
+                "error": f"No next item: {refusal}",
+            }
             return
-        error = self._draw_own(row) or error
-        self.front.state = self._state(row) | {"turn": self._turn, "error": error}
-        nodes = self.desk.nodes()
-        self.estimate.value = to_html(estimate(self.desk, nodes))
-        self.tree.figure = tree_figure(self.desk, nodes)
+        if row != self._item["row"] or self._item["broken"]:
+            self._item = self._draw(row) | {"row": row}
+        self.front.state = self._state() | {
+            "turn": self._turn,
+            "error": error or self._item["broken"],
+        }
+        self.tree.figure = tree_figure(self.desk, self.desk.nodes(rules=False))
+        self._estimate_if_quick()
 
     def _act(self, request: dict[str, Any]) -> None:
         desk, action = self.desk, request["action"]
         if action in ("answer", "skip") and desk.row != self.front.state["row"]:
             raise ValueError("that item was dealt with elsewhere.")
-        if action == "answer":
-            desk.answer(desk.session.classes[request["index"]], request["seconds"])
-        elif action == "skip":
-            desk.skip(request["seconds"])
-        elif action == "undo":
-            desk.undo()
-        elif action == "add_class":
-            desk.add_class(request["name"])
-        elif action == "extend":
-            desk.minutes = max(desk.minutes, desk.session.spent // 60) + MORE_MINUTES
+        match action:
+            case "answer":
+                desk.answer(desk.session.classes[request["index"]], request["seconds"])
+            case "skip":
+                desk.skip(request["seconds"])
+            case "undo":
+                desk.undo()
+            case "revisit":
+                desk.revisit()
+            case "add_class":
+                desk.add_class(request["name"])
+            case "rename_class":
+                desk.rename_class(request["old"], request["name"])
+            case "remove_class":
+                desk.remove_class(request["old"])
+            case "extend":
+                desk.extend(MORE_MINUTES)
+            case "estimate":
+                self._estimate()
 
-    def _state(self, row: int | None) -> dict[str, Any]:
+    def _state(self) -> dict[str, Any]:
         desk, session = self.desk, self.desk.session
-        cells = {} if row is None or self._display else desk.item(row, as_written=True)
-        shown = [(str(name), _as_typed(cell)) for name, cell in cells.items()]
-        answered = len(session.known()[0]) - len(session.given)
-        last = session.last
-        return {
-            "row": row,
-            "texts": [item for item in shown if item[0] in desk.data.text],
-            "fields": [item for item in shown if item[0] not in desk.data.text],
-            "classes": [(str(y), theme.class_colour(i)) for i, y in enumerate(session.classes)],
-            "share": min(1, session.spent / 60 / desk.minutes),
-            "spent": f"{_clock(session.spent)} of {_clock(60 * desk.minutes)} · "
-            f"{answered:,} answered · {len(session.skipped):,} skipped",
+        last, classes, spent = session.last, session.classes, session.spent
+        keys = class_keys(classes)
+        return self._item | {
+            "classes": [(str(y), theme.class_colour(i), keys[i]) for i, y in enumerate(classes)],
+            "share": min(1, spent / 60 / desk.minutes),
+            "spent": f"{_clock(spent)} of {_clock(60 * desk.minutes)} · "
+            f"{self._answered():,} answered · {len(session.skipped):,} skipped",
+            "skipped": len(session.skipped),
             "over": desk.is_over_budget,
             "extension": f"{MORE_MINUTES} more minutes",
             "last": f"Last: {last.get('label', 'skipped')}, {last['cost'] or 0:.1f} s"
@@ -133,47 +161,67 @@ class DeskWidget(widgets.VBox):
             else "",
         }
 
-    def _draw_own(self, row: int | None) -> str:
-        """Run the user's display function, and return its error, if any."""
-        if self._display is None or row is None or row == self._drawn:
-            return ""
-        self._drawn = row
-        with self.own:  # which would swallow the error
+    def _answered(self) -> int:
+        return len(self.desk.session.known()[0]) - len(self.desk.session.given)
+
+    def _estimate(self) -> None:
+        start = time.thread_time()
+        self._progress = progress_text(self.desk.progress(), self.desk.audit > 0)
+        self._estimated_at, self._estimate_took = self._answered(), time.thread_time() - start
+        self._next_estimate = self.desk.session.spent + self._estimate_took / ESTIMATING_SHARE
+        self.estimate.value = to_html(self._progress)
+
+    def _estimate_if_quick(self) -> None:
+        session, since = self.desk.session, abs(self._answered() - self._estimated_at)
+        is_quick = len(session.audit) < FOLDS or len(session.known()[0]) <= QUICK_LABELS
+        is_due = self._estimate_took <= QUICK_SECONDS and session.spent >= self._next_estimate
+        is_over = self.front.state["over"] or self.front.state["row"] is None
+        if since and (is_over or (is_quick and is_due)):
+            self._estimate()
+        elif since:
+            note = f"*As of {self._estimated_at:,} answers. **Progress** brings this up to date.*"
+            self.estimate.value = to_html(f"{self._progress}\n{note}")
+
+    def _draw(self, row: int | None) -> dict[str, Any]:
+        if row is None:
+            return NO_ITEM
+        if self._display is None:
+            return item_state(self.desk, row, self._pictures)
+        with self.own:  # which would swallow an error
             self.own.clear_output(wait=True)
             try:
                 drawn = self._display(self.desk.item(row))
                 show_inline_matplotlib_plots()
+                if isinstance(drawn, Image):
+                    drawn._repr_mimebundle_()  # a missing file fails only now
             except Exception as error:
                 self.own.clear_output()
-                return f"The display function failed on row {row}: {error!r}"
+                return NO_ITEM | {"broken": f"The display function failed on row {row}: {error!r}"}
             if drawn is not None:
                 print(drawn) if isinstance(drawn, str) else ipython_display(drawn)
-        return ""
+        return NO_ITEM
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         if not is_static():
+            show_kernel_hint()
             return super()._repr_mimebundle_(**options)
         state = self.front.state
         items = [
             "*In a live notebook, here are the item, a button for each class and the clock.*",
             f"**{state['spent']}.** Next item:",
             pd.DataFrame([dict(state["texts"] + state["fields"])]),
-            estimate(self.desk, self.desk.nodes()),
+            self._progress,
             self.tree.figure,
         ]
         return {"text/html": static_html({"": items})}
 
 
-def estimate(desk: Desk, nodes: pd.DataFrame) -> str:
-    left, seconds = int(nodes["waiting"].sum()), desk.rest(nodes)
-    if not left:
-        return "No row is left to label."
-    if np.isnan(seconds):
-        return f"Rows left: {left:,}. Your first answer gives an estimate of their cost."
-    amount, unit = (seconds / 3600, "hours") if seconds > 7200 else (seconds / 60, "minutes")
-    return (
-        f"Rows left: {left:,}. At each leaf's pace so far, **about {amount:,.1f} {unit}** of work."
-    )
+def class_keys(classes: list[Label]) -> list[str]:
+    """Each class's key. Where classes are numbers, a digit answers only with itself."""
+    names = list(map(str, classes))
+    has_numbers = any(re.fullmatch(r"[-+]?\d+(\.\d+)?", name) for name in names)
+    free = iter(LETTERS if has_numbers else DIGITS + LETTERS)
+    return [name if name in list(DIGITS) else next(free, "") for name in names]
 
 
 def tree_figure(desk: Desk, nodes: pd.DataFrame) -> dict[str, Any]:
@@ -182,42 +230,47 @@ def tree_figure(desk: Desk, nodes: pd.DataFrame) -> dict[str, Any]:
 
 
 class Finish(widgets.VBox):
-    """Fits the model and saves the table beside the log, again at the press of a button."""
+    """Fits a desk's model at `t`, and saves the table by `Desk.save`: now, and on a button's press.
+
+    >>> finish = Finish(Desk(pd.DataFrame({"x": [1.5, 4.0], "label": ["no", None]}), None), t=0)
+    >>> finish.result.table["label_source"].tolist()
+    ['given', 'predicted']
+    """
 
     def __init__(self, desk: Desk, t: float) -> None:
-        self.desk = desk
+        self.desk, self._saves = desk, desk.session.last is not None
         self.panel = Panel(self._draw, t=standard("t", t, continuous_update=False))
+        self.panel.offline_controls = ()
         self.button = widgets.Button(description="Fit and save", button_style="primary")
-        self.button.on_click(self.panel.refresh)
+        self.button.on_click(self._pressed)
         super().__init__([self.button, self.panel])
 
+    def _pressed(self, _button: object) -> None:
+        self._saves = True
+        self.panel.refresh()
+
     def _draw(self, t: float) -> list[Any]:
-        self.result = result = self.desk.finish(t)
+        desk, saves, self._saves = self.desk, self._saves, False
+        self.result = result = desk.finish(t)
         if result.model is None:
             return ["There are no labels yet. Answer a few items, then press the button.", ""]
         learnt = int((result.table["label_source"] != "predicted").sum())
         said = f"The model learnt from {learnt:,} rows and predicts {len(result.table) - learnt:,}."
-        if self.desk.is_kept and self.desk.session.last:
-            result.save(path := export_path(self.desk.session.path))
+        if desk.is_kept and not saves:
+            said += " This is not saved until you press the button."
+        elif desk.is_kept:
+            path, usual = desk.save(result), export_path(desk.session.path)
             said += f" The table is saved beside the log, as **{escape(path.name)}**."
+            if path != usual:
+                said += f" {escape(usual.name)} may hold your own changes, so it is left as it is."
+        if t > 0:
+            said += "\n\n" + audit_of_t(desk.progress(t), desk.progress())
         return [said, result.counts]
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         if is_static():
             return self.panel._repr_mimebundle_(**options)
         return super()._repr_mimebundle_(**options)
-
-
-def export_path(log: Path) -> Path:
-    return log.with_name(f"{log.stem.removesuffix('.answers')}.labelled.csv")
-
-
-def _as_typed(cell: Any) -> str:
-    if np.ndim(cell) == 0 and pd.isna(cell):
-        return ""
-    if isinstance(cell, float | pd.Timestamp):  # a column with gaps holds 3 as 3.0
-        return str(cell).removesuffix(".0").removesuffix(" 00:00:00")
-    return str(cell)
 
 
 def _clock(seconds: float) -> str:

@@ -12,6 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 from csts_core import STRATEGIES, TreeSampler
 from csts_lab import Dataset, read_table
 from csts_lab.labelling.desk import Desk, log_name
+from csts_lab.labelling.result import COLUMNS
 from csts_lab.labelling.scripted import rehearse
 from csts_lab.views.desk import DeskWidget, Finish
 
@@ -69,7 +70,7 @@ def test_every_label_says_where_it_came_from(desk, tmp_path):
     work(desk, 30)
     result = desk.finish(t=0.3)
     table, answers = result.table, desk.session.answers[4:]
-    assert list(table) == ["x", "=note", "label", "seconds", "label_source", "query_order"]
+    assert list(table) == ["x", "=note", *COLUMNS]
     answered = table[table["label_source"] == "answered"].sort_values("query_order")
     assert answered.index.tolist() == answers["row"].tolist()
     assert answered["seconds"].tolist() == answers["cost"].tolist()
