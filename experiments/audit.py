@@ -19,7 +19,6 @@ from csts_lab.labelling.estimates import Estimate
 from csts_lab.labelling.progress import RECENT, audit_row, progress
 from csts_lab.labelling.result import Trainer
 from csts_lab.resources import DATA
-from csts_lab.study.statistics import plus_minus
 from experiments.pages import ROOT, rewrite
 
 RESULTS, PAGE = DATA / "results" / "audit.csv.gz", ROOT / "docs" / "results" / "audit.md"

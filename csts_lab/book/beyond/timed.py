@@ -85,7 +85,9 @@ def target(learner: str = "untuned") -> str:
         means = [f"{_accuracy(curves, *point).mean():.1f}" for point in points]
         gaps = [_accuracy(curves, OURS, p) - _accuracy(curves, BASELINE, p) for p in range(3, 31)]
         least = plus_minus([min(gap.mean() for gap in gaps)])
-        rows.append((name, *means, plus_minus(lead(curves, OURS, 15)), least, share_of_money(curves)))
+        rows.append(
+            (name, *means, plus_minus(lead(curves, OURS, 15)), least, share_of_money(curves))
+        )
     header = ["set", "margin, counts, at 30%", "thrift, embedded, at 10%", "at 15%", "at 30%"]
     header += ["15% over 30%", "least lead at equal spend", "share of the money"]
     return markdown(header, rows, "--:")
@@ -132,7 +134,9 @@ def embedding_panel() -> Panel:
         curves = _of(stored(), name)
         shown = dict.fromkeys([BASELINE, f"{strategy}, counts", f"{strategy}, embedded"])
         lines = pd.concat(curves[curves["strategy"] == each] for each in shown)
-        return learning_curves(lines, baseline=BASELINE, title={"text": f"{name}, by measured time"})
+        return learning_curves(
+            lines, baseline=BASELINE, title={"text": f"{name}, by measured time"}
+        )
 
     @cache
     def saving(name: str, strategy: str) -> str:
