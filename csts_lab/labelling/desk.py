@@ -241,7 +241,7 @@ class Desk:
         return tree
 
     def nodes(self, rules: bool = True) -> pd.DataFrame:
-        """The tree's nodes, with each leaf's rows `waiting` for a label. Wording `rules` is slow."""
+        """The tree's nodes, with each leaf's rows `waiting` for a label. `rules` are slow."""
         tree = self.tree()
         nodes = tree.nodes(self.data.describe if rules else lambda *_: "")
         pending = tree.apply(tree.X[tree.pending]) if len(tree.pending) else np.empty(0, int)

@@ -145,12 +145,11 @@ class Log:
         self._size, self._unended = len(content), content[-1:] not in (b"", b"\n")
 
     def _verify(self, number: int, record: Any) -> None:
-        if not self.lines:
-            if not isinstance(record, dict) or record.get("format") != FORMAT:
-                raise ValueError(
-                    f"{self.path} is not an answer log, or is damaged at line {number}. "
-                    "The file was left as it is."
-                )
+        if not self.lines and (not isinstance(record, dict) or record.get("format") != FORMAT):
+            raise ValueError(
+                f"{self.path} is not an answer log, or is damaged at line {number}. "
+                "The file was left as it is."
+            )
         if not isinstance(record, dict):
             raise self.damaged(number, "it is not a JSON object")
         if record.get("version", VERSION) not in range(1, VERSION + 1):

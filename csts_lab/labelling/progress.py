@@ -14,6 +14,7 @@ from csts_lab.labelling.result import Labelled, Trainer
 
 FOLDS = 5
 RECENT = 0.25  # the share of the answers that count as the last minutes
+UNKNOWN_SHARE, UNKNOWN_GAIN = Estimate(math.nan, 0.0, 1.0), Estimate(math.nan, -1.0, 1.0)
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,12 @@ class Progress:
     left: int
     audited: int
     rest: Estimate
-    accuracy: Estimate = Estimate(math.nan, 0.0, 1.0)
-    on_audit: Estimate = Estimate(math.nan, 0.0, 1.0)
-    assigned: Estimate = Estimate(math.nan, 0.0, 1.0)
+    accuracy: Estimate = UNKNOWN_SHARE
+    on_audit: Estimate = UNKNOWN_SHARE
+    assigned: Estimate = UNKNOWN_SHARE
     recent: float = 0.0
     changed: float = math.nan
-    gain: Estimate = Estimate(math.nan, -1.0, 1.0)
+    gain: Estimate = UNKNOWN_GAIN
 
 
 def audit_row(sampler: Sampler, share: float, taken: int, seed: int) -> int | None:

@@ -110,7 +110,7 @@ class Trainer:
             self.estimator = Logistic(learner.tune_C(self.X[self.rows[chosen]], self.codes[chosen]))
 
     def label_all(self, keep: Any, assigned: tuple[Any, Any] = ((), ())) -> Labelled:
-        """Label the pool from the answers at `keep`, and the rows and labels that a tree assigned."""
+        """Label the pool from the answers at `keep`, and the rows and labels a tree assigned."""
         code_of = {label: code for code, label in enumerate(self.classes)}
         rows = np.r_[self.rows[keep], assigned[0]].astype(int)
         known = np.r_[self.codes[keep], [code_of[label] for label in assigned[1]]].astype(int)

@@ -127,7 +127,7 @@ class Session:
         self._record(self._event("skip", row, cost=cost, **marks))
 
     def send(self, row: int, **marks: Any) -> None:
-        """Note that a row is being labelled elsewhere. It stays pending through undo and changes."""
+        """Note that a row is labelled elsewhere. It stays pending through undo and changes."""
         row, _ = self.sampler.check_skip(row, 0)
         self._record(self._event("send", row, **marks))
         self._asked([row])
@@ -329,7 +329,7 @@ def _read(log: Log) -> tuple[State, dict[int, int]]:
 
 
 def _events_of(line: Record) -> list[Record]:
-    """A `give` is one line, so that it is written whole or not at all, but an event for each row."""
+    """A `give` is one line, to be written whole or not at all, but an event for each row."""
     if line["event"] != "give":
         return [line]
     lists = {key: line[f"{key}s"] for key in ("row", "label", "cost", "item") if f"{key}s" in line}

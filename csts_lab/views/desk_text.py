@@ -18,7 +18,8 @@ def progress_text(progress: Progress, has_audit: bool = True) -> str:
     lines = [f"Rows left: {progress.left:,}. {_rest(progress.rest)}"]
     if math.isnan(progress.accuracy.estimate):
         lines.append(
-            f"Their accuracy is not known until five random items are answered: {progress.audited} are."
+            f"Their accuracy is not known until five random items are answered "
+            f"({progress.audited} so far)."
             if has_audit
             else "Their accuracy is not known: `audit` is 0, so no item is drawn at random."
         )
@@ -58,8 +59,8 @@ def changes(desk: Desk) -> list[Item]:
     items: list[Item] = ["".join(f"- {escape(line)}\n" for line in desk.changes)]
     if len(lost := desk.lost):
         warning = (
-            f"> ⚠ **Answers that find no item in the file: {len(lost):,}.** They stay in the log and "
-            "in `desk.lost`, and count again if their items come back."
+            f"> ⚠ **Answers that find no item in the file: {len(lost):,}.** They stay in the log "
+            "and in `desk.lost`, and count again if their items come back."
         )
         items += [warning, lost.head(MOST_LOST_SHOWN)]
     return items

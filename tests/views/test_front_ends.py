@@ -33,7 +33,8 @@ OUTPUT_FRAME = """async ([states, shown]) => {
         return model;
     }
     const model = await widget_manager.get_model(shown);
-    await model.widget.render({ model, el: document.body.appendChild(document.createElement("div")) });
+    const el = document.body.appendChild(document.createElement("div"));
+    await model.widget.render({ model, el });
 }"""
 
 
