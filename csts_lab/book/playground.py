@@ -74,10 +74,10 @@ class Playground(Panel):
         check_parameters({"case": case, "learner": learner}, **rules)
         case = case or (None if dataset else next(iter(CASES)))
         given = {"dataset": dataset, "cost": cost, "learner": learner, "t": t}
-        start = case_settings(case) if case else dict(WITHOUT_A_CASE)
+        start: dict[str, Any] = case_settings(case) if case else dict(WITHOUT_A_CASE)
         start |= {name: value for name, value in given.items() if value is not None}
         repeats = repeats or (MANY_SEEDS if case else 1)
-        dataset = start["dataset"]
+        dataset = str(start["dataset"])
         cost = runs.data_of(dataset, start["cost"]).cost_name
         self._costs = {dataset: tuple(dict.fromkeys([*COSTS, cost]))}  # a column is one set's alone
         datasets = dict.fromkeys([*GENERATED, *BUNDLED, dataset])

@@ -49,16 +49,17 @@ class Embedder:
 
     def __init__(self, embed: Embed, images: bool = False) -> None:
         self.images = images
-        self.model: Any = (IMAGE_MODEL if images else TEXT_MODEL) if embed is True else embed
-        if not callable(self.model):
-            folder = Path(self.model).expanduser()
+        model = (IMAGE_MODEL if images else TEXT_MODEL) if embed is True else embed
+        self.model: Any = model
+        if isinstance(model, str | os.PathLike):
+            folder = Path(model).expanduser()
             if folder.is_dir():
                 self.model = str(folder.resolve())
-            elif isinstance(self.model, os.PathLike) or self.model.startswith(("/", ".", "~")):
+            elif isinstance(model, os.PathLike) or model.startswith(("/", ".", "~")):
                 raise FileNotFoundError(f"There is no model to embed with in the folder {folder}.")
         self._vectors: dict[str, np.ndarray] = {}
 
-    def __call__(self, items: Sequence[str]) -> np.ndarray:
+    def __call__(self, items: Sequence[str] | np.ndarray) -> np.ndarray:
         """A row for each item. An empty item gets NaN."""
         new = [item for item in dict.fromkeys(items) if item and item not in self._vectors]
         if len(new) > MAX_ITEMS:

@@ -308,7 +308,8 @@ class Session:
 
 def _read(log: Log) -> tuple[State, dict[int, int]]:
     """What the log comes to, and the line number of each event, by its `id`."""
-    state, numbers = State(log.lines[0][1]["pool"]), {}
+    state = State(log.lines[0][1]["pool"])
+    numbers: dict[int, int] = {}
     for number, line in log.lines[1:]:
         try:
             added = []

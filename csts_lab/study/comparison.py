@@ -223,7 +223,7 @@ class Run:
             sampler, record = self._recall(pool) or self._ask(pool)
             self.record, scorer = record, Scorer(pool, test, p.estimator, p.metrics)
             for name in self.unscored():
-                options = {"t": p.t, "unit": p.unit} | self.scorings[name]
+                options: dict[str, Any] = {"t": p.t, "unit": p.unit} | self.scorings[name]
                 settings = self._names(name) | options | {"estimator": describe(p.estimator)}
                 curve = scorer.curve(sampler, p.budgets, **options)
                 scores = Scores(settings, dict.fromkeys(p.metrics, "") | p.metric_marks, curve)

@@ -224,7 +224,7 @@ def _user_file(module: str) -> Path | None:
     if not spec or _library(top, spec.origin):
         return None
     if not rest:
-        return Path(spec.origin) if spec.has_location else None
+        return Path(spec.origin) if spec.origin and spec.has_location else None
     places = [Path(folder, *rest) for folder in spec.submodule_search_locations or ()]
     files = [file for at in places for file in (at / "__init__.py", at.with_suffix(".py"))]
     return next(filter(Path.is_file, files), None)

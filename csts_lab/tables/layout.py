@@ -90,7 +90,8 @@ def find_table(written: list[list], lines: list[int], separator: str, names: Set
     """The table among rows of cells. `names` are the keys of headings that it is likely to have."""
     rows = [list(map(tidy, row)) for row in written]
     kept = [i for i, row in enumerate(rows) if row.count(None) < len(row)]
-    written, rows, lines = ([every[i] for i in kept] for every in (written, rows, lines))
+    written, rows = ([every[i] for i in kept] for every in (written, rows))
+    lines = [lines[i] for i in kept]
     if all(row == rows[0] for row in rows):
         raise ValueError("It has a header but no rows." if rows else "It is empty.")
     head = rows[:LOOK_AHEAD]

@@ -185,7 +185,7 @@ class FilePicker(widgets.VBox):
         costs = [start]
         if guess and not (reader.find(start) and reader.find(end)):
             names = [start] * (end is None) + list(USUAL_COSTS)
-            costs, end = [name for name in names if not _is_moment(reader, name)], None
+            costs, end = [name for name in names if name and not _is_moment(reader, name)], None
         artificial = [start] * (start in COSTS and not reader.find(start))
         absent = None if cost is None else next(iter(artificial), UNCHOSEN)
         self._offer("label", columns, next(filter(None, map(reader.find, labels)), UNCHOSEN))

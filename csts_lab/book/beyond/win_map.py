@@ -27,7 +27,7 @@ def map_figure(cells: pd.DataFrame) -> Part:
     shade = (cells["mean"] + outcomes(cells)).where(outcomes(cells) != 0, 0)  # never too pale
     shade = shade.unstack("cost").reindex(index=rows, columns=COSTS)
     shade.index, shade.columns = [f"{kind}: {learner}" for kind, learner in rows], HEADINGS
-    words = pd.DataFrame([[gain(cells, *row, cost) for cost in COSTS] for row in rows])
+    words = pd.DataFrame([[gain(cells, kind, by, cost) for cost in COSTS] for kind, by in rows])
     colours = diverging(theme.class_colour(1), theme.class_colour(0), 5)
     figure = tiles("Points of accuracy over random", shade, words, **colours)
     figure["data"][0]["textfont"]["size"] = 11

@@ -61,7 +61,8 @@ class CellTree(PlainTreeSampler):
             rebuild=(Node.rebuild, ANYTHING),
             leaf_weight=(eq.leaf_weight, WEIGHT),
         )
-        self.node_type = type("Node", (Node,), {"score": own.score, "best_split": own.best_split})
+        methods = {"score": own.score, "best_split": own.best_split}
+        self.node_type: Any = type("Node", (Node,), methods)
         super().__init__(X, classes, **settings)
         self.settings = SimpleNamespace(alpha=self.alpha, beta=self.beta, gamma=self.gamma)
         self._shapes, self._steps = [Shape()], [(0, 1, False, 1)]  # after 0, 1, 2, … answers
@@ -169,5 +170,5 @@ class CellTree(PlainTreeSampler):
             return row
 
         total = visit(self.root, {}, 0, False)["weight"] or 1
-        rows = [row | {"probability": row["weight"] / total} for _, row in sorted(table.items())]
-        return pd.DataFrame(rows).rename_axis("node")
+        nodes = pd.DataFrame([row for _, row in sorted(table.items())]).rename_axis("node")
+        return nodes.assign(probability=nodes["weight"] / total)

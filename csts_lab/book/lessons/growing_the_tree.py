@@ -161,7 +161,7 @@ def beta_panel(scene: Scene, *method: Function) -> Panel:
 
     def search(beta: float) -> tuple[pd.DataFrame, float, Any]:
         """Every candidate's score, the root's own M, and the best cut if there is one."""
-        settings = scene.settings | {"beta": beta, "gamma": 1}
+        settings: dict[str, Any] = scene.settings | {"beta": beta, "gamma": 1}
         if is_readers:
             plain = CellTree(pool.X, pool.classes, method, **settings).restore(answers, Shape())
             return plain.split_scores(0), plain.root.M, plain.root.best_split()

@@ -4,6 +4,7 @@ A panel takes them as its last arguments and knows each by its name. Where one i
 uses the library's.
 """
 
+import math
 import reprlib
 from collections.abc import Callable, Iterable
 from functools import wraps
@@ -26,8 +27,10 @@ class Result(NamedTuple):
 
 
 ANYTHING = Result("anything", lambda value, *_: True)
-NUMBER = Result("a number", lambda value, *_: isinstance(value, Real) and not np.isnan(value))
-FINITE = Result("a finite number", lambda value, *_: isinstance(value, Real) and np.isfinite(value))
+NUMBER = Result("a number", lambda value, *_: isinstance(value, Real) and not math.isnan(value))
+FINITE = Result(
+    "a finite number", lambda value, *_: isinstance(value, Real) and math.isfinite(value)
+)
 TRUTH = Result("True or False", lambda value, *_: isinstance(value, bool | np.bool_))
 WEIGHT = Result("a finite number, 0 or more", lambda value, *_: FINITE.test(value) and value >= 0)
 

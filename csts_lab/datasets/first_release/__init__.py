@@ -48,7 +48,8 @@ def pools(data: Dataset) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
     named = None if text is None else tuple(map(reader.find, np.ravel(text)))
     labels = map(reader.find, [label, *["label", None] * is_pool])
     costs = map(reader.find, [cost, *[None, "seconds"] * is_pool])
-    for label, cost, text in product(*map(dict.fromkeys, (labels, costs, [named, None]))):
+    texts = dict.fromkeys([named, None])
+    for label, cost, text in product(dict.fromkeys(labels), dict.fromkeys(costs), texts):
         try:
             keep = np.ones(len(rows), bool) if is_pool else _usable(reader, label, cost)
             table = _features(reader, {label, cost}, text, keep)
@@ -154,7 +155,8 @@ def _usable(reader: TableReader, label: str | None, cost: str | None) -> np.ndar
 def _features(reader: TableReader, taken: set, text: Any, keep: np.ndarray) -> pd.DataFrame:
     if reader.find("label_source") or reader.find("query_order"):
         taken = {*taken, *map(reader.find, ("label", "seconds", "label_source", "query_order"))}
-    features, counters = {}, {}
+    features: dict[str, Any] = {}
+    counters = {}
     for name in (name for name in reader.cells if name not in taken):
         values = reader.words(name) if name in (text or []) else _feature(reader, name)
         is_category = column_kinds(values.to_frame(name))[name] == "category"
