@@ -7,6 +7,7 @@ dependencies:
   - python>=3.11
   - anywidget>=0.9,<0.12
   - beautifulsoup4>=4.12
+  - cloudpickle>=3
   - filelock>=3.13
   - ipywidgets>=8.1,<9
   - jinja2>=3.1.5
@@ -21,6 +22,7 @@ dependencies:
   - openpyxl>=3.1.5
   - pandas>=2.3
   - papermill>=2.6
+  - pillow>=11
   - platformdirs>=4
   - plotly>=6,<8
   - pyarrow>=16

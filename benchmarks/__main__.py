@@ -6,7 +6,7 @@ import platform
 from importlib import import_module
 from importlib.metadata import version
 
-NAMES = ["sampler", "parallel", "thrift", "labelling", "sliders"]
+NAMES = ["sampler", "study", "parallel", "thrift", "labelling", "sliders", "lessons"]
 
 
 def main() -> None:

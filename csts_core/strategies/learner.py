@@ -9,7 +9,7 @@ from scipy import special
 
 from csts_core.checks import Matrix
 from csts_core.sampler import Sampler
-from csts_core.strategies.logistic import Logistic
+from csts_core.strategies.logistic import Logistic, regularisation_path
 
 C_VALUES = (0.01, 0.1, 1.0, 10.0, 100.0)
 FOLDS = 4
@@ -35,10 +35,9 @@ def tune_C(X: Matrix, codes: np.ndarray) -> float:
     """The C that gets most held-out answers right. A tie goes to the one nearest 1."""
     right = dict.fromkeys(C_VALUES, 0)
     for train, held in stratified_folds(codes):
-        X_train, X_held, model = X[train], X[held], None
-        for C in C_VALUES:
-            model = Logistic(C).fit(X_train, codes[train], start=model)
-            right[C] += int(np.count_nonzero(model.predict(X_held) == codes[held]))
+        X_held, truth = X[held], codes[held]
+        for model in regularisation_path(X[train], codes[train], C_VALUES):
+            right[model.C] += int(np.count_nonzero(model.predict(X_held) == truth))
     return max(C_VALUES, key=lambda C: (right[C], -round(abs(math.log10(C)))))
 
 

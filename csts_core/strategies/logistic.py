@@ -5,6 +5,7 @@ same objective by L-BFGS, and the tests hold it to scikit-learn's solution.
 """
 
 import math
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,16 @@ class Logistic:
     def predict(self, X: Matrix) -> np.ndarray:
         scores = self.decision_function(X)
         return self.classes_[scores.argmax(axis=1) if scores.ndim > 1 else (scores > 0) * 1]
+
+
+def regularisation_path(X: Matrix, y: np.ndarray, Cs: Sequence[float]) -> Iterator[Logistic]:
+    """One model of two or more classes, fitted for each C in turn, starting from the last fit."""
+    model = Logistic(Cs[0]).fit(X, y)
+    yield model
+    data, weights = (*_arrays(X), model.classes_.searchsorted(y)), model._weights
+    for model.C in Cs[1:]:
+        _minimise((*data, 1 / model.C), weights.reshape(-1), weights.shape[1], model.tol)
+        yield model
 
 
 def _arrays(X: Matrix) -> tuple[np.ndarray, ...]:

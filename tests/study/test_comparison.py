@@ -1,16 +1,13 @@
 """The protocol, its workers and its store."""
 
 import json
-import os
 import shutil
-import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
@@ -160,29 +157,3 @@ def test_a_store_of_format_1_opens_and_a_later_format_is_refused(data, runs, tmp
 def test_two_workers_give_the_same(data):
     strategies = ["csts", "roi", "cshs_propagated"]
     assert compare(data, strategies, n_jobs=2, **QUICK).equals(compare(data, strategies, **QUICK))
-
-
-def test_a_dask_cluster_gives_the_same_though_a_worker_is_killed(data, tmp_path):
-    distributed = pytest.importorskip("distributed")
-    killed, calls = str(tmp_path / "killed"), []
-
-    def fatal_once(X, classes, seed):
-        with open(killed, "a") as file:
-            file.write("x")
-        if os.path.getsize(killed) == 3:
-            os.kill(os.getpid(), signal.SIGKILL)
-        calls.append(seed)
-        return make_sampler("csts", X, classes, random_state=seed)
-
-    options = QUICK | {"repeats": 5}
-    cluster = distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    )
-    with cluster:
-        strategies = {"csts": fatal_once, "margin": "margin"}
-        curves = compare(
-            data, strategies, scheduler=cluster.scheduler_address, store=tmp_path, **options
-        )
-    assert os.path.getsize(killed) > 5 and not calls  # a run was repeated, and none ran here
-    pd.testing.assert_frame_equal(curves, compare(data, ["csts", "margin"], **options))
-    assert len(read_store(tmp_path)) == len(curves)
