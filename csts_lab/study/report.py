@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import PercentFormatter
 
 from csts_lab.study import statistics as st
 from csts_lab.study.entrants import UPPER_BOUNDS
@@ -133,8 +132,9 @@ def curves_figure(curves: pd.DataFrame, metric: str = "accuracy") -> Figure:
             low, high = np.clip([mean - half, mean + half], *ends)
             axes.fill_between(x, low, high, color=styles[name]["color"], alpha=0.12, linewidth=0)
             axes.plot(x, mean, linewidth=1.3, marker="o" if len(x) == 1 else "", **styles[name])
+        axes.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
         if st.budget_unit(curves) == "share":
-            axes.xaxis.set_major_formatter(PercentFormatter(1))
+            axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
         axes.set_ylabel("" if i % columns else st.title_of(metric, curves))
         axes.set_xlabel("" if i + columns < len(sets) else st.title_of("budget", curves))
         axes.spines[["top", "right"]].set_visible(False)

@@ -7,6 +7,7 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from sklearn.tree import DecisionTreeClassifier
 
 from csts_core import STRATEGIES, TreeSampler
@@ -14,7 +15,7 @@ from csts_lab import Dataset, read_table
 from csts_lab.labelling.desk import Desk, log_name
 from csts_lab.labelling.result import COLUMNS
 from csts_lab.labelling.scripted import rehearse
-from csts_lab.views.desk import DeskWidget, Finish
+from csts_lab.views.desk import DeskWidget, Finish, class_keys
 
 from notebook_tools import markdown_outputs, run_cells, run_papermill
 
@@ -218,3 +219,42 @@ def test_an_item_shows_as_the_file_has_it(tmp_path):
     shown = [cell for _, cell in widget.front.state["fields"]]
     assert shown == path.read_text().splitlines()[1 + row].split(";")
     assert widget.desk.item(0)["length"] == 83
+
+
+def test_a_mistyped_class_is_renamed_or_removed_for_good(desk, table):
+    for name in ("biling", "oops"):
+        desk.add_class(name)
+    desk.answer("biling", 1)
+    with pytest.raises(ValueError, match="1 of the labels"):
+        desk.remove_class("biling")
+    desk.rename_class("biling", "billing")
+    desk.rename_class("=high", "high")
+    desk.remove_class("oops")
+    again = Desk(table, desk.session.path).session
+    assert again.classes == ["high", "<b>low", "billing"]
+    assert again.answers["label"].tolist() == [*(y.lstrip("=") for y in Y[:4]), "billing"]
+
+
+@pytest.mark.parametrize(
+    ("classes", "keys"), [([0, 1, 2], "012"), (["2", "other", 10], "2ab"), (["a", "b"], "12")]
+)
+def test_a_digit_never_answers_another_number(classes, keys):
+    assert class_keys(classes) == list(keys)
+
+
+def test_more_minutes_outlast_a_restart_but_not_a_new_budget(desk, table):
+    desk.extend(5)
+    assert Desk(table, desk.session.path).minutes == 15
+    assert Desk(table, desk.session.path, minutes=12).minutes == 12
+
+
+def test_a_picture_shows_by_itself_and_a_missing_one_stops_the_clock(tmp_path):
+    Image.new("RGB", (4, 4)).save(tmp_path / "0.png")
+    table = pd.DataFrame({"image": [f"{i}.png" for i in range(3)], "x": [0.5, 2.0, 1.5]})
+    table.to_csv(tmp_path / "a.csv", index=False)
+    widget, states = DeskWidget(Desk(tmp_path / "a.csv", None, classes=["a"])), {}
+    for _ in range(3):
+        states[widget.front.state["row"]] = widget.front.state
+        press(widget, "skip")
+    assert states[0]["pictures"][0].startswith("data:image/") and not states[0]["broken"]
+    assert "1.png" in states[1]["broken"]

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from untidy_files import FILES, opened
 
-from csts_lab import Dataset
+from csts_lab import Dataset, Desk
 from csts_lab.datasets import first_release
 from csts_lab.datasets.dataset import dataset_from
 
@@ -64,6 +64,20 @@ def test_the_old_sheet_and_a_file_that_is_now_refused_can_be_opened():
     assert rows_of(pool, name) == [*range(300)]
     pool = dataset_from(first_release.open_reader(file("spans.json")), "label", None, None, True)
     assert rows_of(pool, "spans.json") == [*range(len(pool))]
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_released_log_opens_on_its_file(name, tmp_path):
+    """Each answer's label is the number of the row that release 0.1 showed."""
+    path, log = tmp_path / "file", tmp_path / "log"
+    path.write_bytes(opened(FILES[name]).read())
+    log.write_text(json.loads((SAMPLES / "logs-v1.json").read_text())[name])
+    rows = range(300) if name == "small first sheet" else MOVED.get(name, range(60))
+    for _ in range(2):
+        desk = Desk(path, log, given=False)
+        answers = dict(desk.session.answers[["label", "row"]].to_numpy().tolist())
+        answers |= dict.fromkeys(desk.lost["answer"], -1)
+        assert answers == {f"row {row}": rows[row] for row in (0, 17, len(rows) - 1)}
 
 
 def test_a_pickle_does_not_carry_the_file():

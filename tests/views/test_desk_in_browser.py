@@ -85,8 +85,9 @@ def test_label_by_key_and_click_undo_restart_and_go_on(lab, tmp_path):
         page.keyboard.press("Space")
         expect(front.locator("[data-part=item]")).to_be_hidden()
         # No answer while paused, and no shortcut in a name.
-        page.keyboard.type("1nsun 2\n", delay=80)
-        expect(front.get_by_role("button", name="sun 2")).to_be_enabled()
+        page.keyboard.type("1nsun 2\nus 1\n\n", delay=80)
+        expect(front.get_by_role("button", name="us 1")).to_be_enabled()
+        assert len(events("tell")) == 2 and len(events("undo")) == 1 and not events("skip")
         move_on(page.keyboard.press, "3")
         skipped = move_on(page.keyboard.press, "s")
         waiting = row()
