@@ -30,7 +30,8 @@ def node_table(tree: Tree, classes: list[Label], describe: Describe) -> pd.DataF
     open_rows = nodes["open"][leaf]
     costs = np.where(nodes["n_costs"][0], nodes["mean_cost"], np.nan)
     unit = costs[leaf & (costs > 0)].min() if (costs[leaf] > 0).any() else 1.0
-    summed[leaf] = np.c_[open_rows, weights / unit, weights / (weights.sum() or 1)]
+    with np.errstate(over="ignore"):  # under a cost of 1e-320, a weight is infinite
+        summed[leaf] = np.c_[open_rows, weights / unit, weights / (weights.sum() or 1)]
     for v in range(len(nodes) - 1, 0, -1):
         summed[parents[v]] += summed[v]
     topmost, above = nd.topmost_dirty(nodes)

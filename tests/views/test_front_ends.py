@@ -75,7 +75,7 @@ def test_clouds_of_markers_look_as_plotly_draws_them_also_when_zoomed_or_saved(b
     styles = [
         {"color": "#009e73", "symbol": "diamond", "line": {"color": "#000", "width": 1}},
         {"color": colours[::-1], "symbol": "square-open"},
-        {"color": colours},
+        {"color": colours, "line": {"width": 0}},
     ]
     layout = {"xaxis": {"range": [0, 1]}, "yaxis": {"range": [0, 1]}, "showlegend": False}
 
