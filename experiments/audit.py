@@ -15,10 +15,12 @@ import pandas as pd
 
 from csts_core import TreeSampler, make_sampler
 from csts_lab import Dataset, load_dataset
+from csts_lab.book.replication.tables import markdown
 from csts_lab.labelling.estimates import Estimate
 from csts_lab.labelling.progress import RECENT, audit_row, progress
 from csts_lab.labelling.result import Trainer
 from csts_lab.resources import DATA
+from csts_lab.study.statistics import plus_minus
 from experiments.pages import ROOT, rewrite
 
 RESULTS, PAGE = DATA / "results" / "audit.csv.gz", ROOT / "docs" / "results" / "audit.md"
@@ -30,7 +32,7 @@ SETS = {
     **{"kr-vs-kp": "wide", "waveform": "rough", "yeast": "distance"},
 }
 POOL, STOPS, AUDIT, T = 2000, (50, 100, 200), 0.2, 0.1
-SEEDS, PAIRED = 10, 4  # the first seeds are also run without an audit
+SEEDS, PAIRED = 25, 10  # the first seeds are also run without an audit
 
 
 def job(data: Dataset, strategy: str, share: float, seed: int) -> Iterator[dict]:
@@ -93,7 +95,36 @@ def jobs(name: str, seed: int) -> list[dict]:
 
 
 def blocks(runs: pd.DataFrame) -> dict[str, str]:
-    return {}
+    audited = runs[runs["audit"] > 0]
+
+    def figures(rows: pd.DataFrame) -> list[str]:
+        mean = rows.mean(numeric_only=True)
+        widths = (f"±{100 * mean[f'{name}_half']:.1f}" for name in ("accuracy", "binomial"))
+        covers = (f"{mean[f'{name}_covers']:.0%}" for name in ("accuracy", "rest", "gain"))
+        return [*covers, *widths, f"±{mean['rest_half']:.0%}"]
+
+    header = ["covers: accuracy", "rest", "gain", "width: accuracy", "binomial", "rest"]
+    by_stop = audited.groupby(["strategy", "answers"])
+    by_set = [
+        [name, *figures(rows)[:3], *figures(rows[rows["answers"] == max(STOPS)])[3:]]
+        for name, rows in audited.groupby("set")
+    ]
+    truth = runs.pivot(index=["strategy", "answers", "set", "seed"], columns="audit")["truth"]
+    cost = (100 * (truth[AUDIT] - truth[0])).groupby(["strategy", "answers", "set"]).mean()
+    costs = [[s, *(plus_minus(cost[s, n]) for n in STOPS)] for s in ("csts", "thrift")]
+    at_t = audited.dropna(subset="t_gain")
+    return {
+        "by stop": markdown(
+            ["strategy, answers", *header],
+            [[f"{s}, {n}", *figures(rows)] for (s, n), rows in by_stop],
+            "--:",
+        ),
+        "by set": markdown(["set", *header], by_set, "--:"),
+        "cost": markdown(["points, with the audit", *STOPS], costs, "--:"),
+        "t": f"At t = {T}, after {max(STOPS)} answers from `csts`, the accuracy's interval covers "
+        f"the truth in {at_t['at_t_covers'].mean():.0%} of the jobs. The tree's labels change the "
+        f"accuracy by {plus_minus(100 * at_t.groupby('set')['t_gain'].mean())} points.",
+    }
 
 
 def main() -> None:
