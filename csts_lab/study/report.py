@@ -87,7 +87,7 @@ def latex(text: str) -> str:
 def latex_table(curves: pd.DataFrame, metric: str = "accuracy") -> str:
     """Each strategy's mean score along the budget, on each set, and its mean rank."""
     strategies, mean_ranks = curves["strategy"].unique(), st.ranks(_by_set(curves, metric)).mean()
-    in_percent = _is_share(curves, metric)
+    in_percent = st.is_share(curves, metric)
     lines = [" & ".join(["data set", *(latex(_marked(name)) for name in strategies)])]
     for title, rows in st.cases(curves).items():
         areas = st.areas(rows, metric).droplevel([*st.CASE, "repeat"]) * (100 if in_percent else 1)
@@ -128,7 +128,7 @@ def curves_figure(curves: pd.DataFrame, metric: str = "accuracy") -> Figure:
         axes = figure.add_subplot(rows, columns, i + 1, title=title)
         for name in part["strategy"].unique():
             x, mean, half = st.mean_curve(part, name, metric)
-            ends = (0, 1) if _is_share(curves, metric) else (-np.inf, np.inf)
+            ends = (0, 1) if st.is_share(curves, metric) else (-np.inf, np.inf)
             low, high = np.clip([mean - half, mean + half], *ends)
             axes.fill_between(x, low, high, color=styles[name]["color"], alpha=0.12, linewidth=0)
             axes.plot(x, mean, linewidth=1.3, marker="o" if len(x) == 1 else "", **styles[name])
@@ -183,10 +183,6 @@ def _by_set(curves: pd.DataFrame, metric: str) -> pd.DataFrame:
     table = st.area_table(curves, metric)
     st.ranks(table)  # refuses a strategy that is missing from a set
     return table.groupby("dataset", sort=False, observed=True).mean()
-
-
-def _is_share(curves: pd.DataFrame, metric: str) -> bool:
-    return bool(curves[metric].between(0, 1).all())
 
 
 def _marked(strategy: Any) -> str:

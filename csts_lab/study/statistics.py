@@ -161,6 +161,11 @@ def check_metric(curves: pd.DataFrame, metric: str) -> None:
         raise ValueError(f"the curves have no {metric!r}; ask compare for metrics=[{metric!r}]")
 
 
+def is_share(curves: pd.DataFrame, metric: str) -> bool:
+    """Whether a metric lies between 0 and 1, as an accuracy does."""
+    return bool(curves[metric].between(0, 1).all())
+
+
 def budget_unit(curves: pd.DataFrame) -> str:
     """What the `budget` column counts: "share", "labels" or "cost"."""
     units = sorted(curves["unit"].fillna("share").unique()) if "unit" in curves else ["share"]

@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from csts_lab.study.statistics import TEST_TO_POOL, TITLES, budget_unit, cases, mean_curve, title_of
+from csts_lab.study.statistics import (
+    TEST_TO_POOL,
+    TITLES,
+    budget_unit,
+    cases,
+    is_share,
+    mean_curve,
+    title_of,
+)
 from csts_lab.views import theme
 
 __all__ = ["TITLES", "curve_traces", "learning_curves"]
@@ -52,7 +60,7 @@ def curve_traces(
                 {
                     **shared,
                     "x": np.r_[xs, xs[::-1]],
-                    "y": edge.clip(0, 1) if y in SHARES else edge,
+                    "y": edge.clip(0, 1) if y in SHARES or is_share(curves, y) else edge,
                     "fill": "toself",
                     "fillcolor": theme.translucent(line["color"], 0.15),
                     "line": {"width": 0},
@@ -90,8 +98,8 @@ def learning_curves(
     """
 
     def axis(column: str) -> dict[str, Any]:
-        is_share = column in SHARES and (column != "budget" or budget_unit(curves) == "share")
-        percent = {"tickformat": ".1~%", "hoverformat": ".1%"} if is_share else {}
+        in_percent = column in SHARES and (column != "budget" or budget_unit(curves) == "share")
+        percent = {"tickformat": ".1~%", "hoverformat": ".1%"} if in_percent else {}
         return {"title": {"text": theme.escape(title_of(column, curves))}, **percent}
 
     sets = cases(curves)
