@@ -29,6 +29,13 @@ def text(rng: np.random.Generator) -> tuple[pd.DataFrame, np.ndarray, np.ndarray
     return table, np.array([(one % 2).mean() > 0.45 for one in texts]), 1 + lengths / 4
 
 
+POOLS = {  # how each is made, and how many labels are given
+    "20 numbers": (numbers, 0),
+    "20 numbers, 10,000 given": (numbers, 10_000),
+    "text": (text, 0),
+}
+
+
 def milliseconds(widget: DeskWidget, **request: object) -> tuple[float, float]:
     """From a request until the next item is sent, and until the tree is sent too."""
     sent: list[float] = []
@@ -47,8 +54,9 @@ def main() -> None:
         "| pool | strategy | next item, ms: median | 95% | slowest | with the tree, slowest "
         "| undo, slowest | reopening, s |\n" + "| --- " * 8 + "|"
     )
-    for name, make in {"20 numbers": numbers, "text": text}.items():
+    for name, (make, given) in POOLS.items():
         table, labels, seconds = make(np.random.default_rng(0))
+        table["label"] = np.where(np.arange(ROWS) < given, np.where(labels, "yes", "no"), None)
         for strategy in ("csts", "thrift"):
             with tempfile.TemporaryDirectory() as folder:
                 log = Path(folder, "answers.jsonl")

@@ -98,6 +98,7 @@ def pages() -> dict[Path, dict[str, str]]:
         "tuned": tables.targets(learner="tuned"),
         "by set": tables.by_set(),
         "rivals": tables.stronger_rivals(),
+        "money": tables.money(),
         "real costs": tables.real_costs(),
         "by budget": tables.by_budget(),
         "parts": tables.parts(),

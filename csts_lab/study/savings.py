@@ -66,6 +66,12 @@ def savings(
     return table if by_set else table.droplevel("dataset")
 
 
+def as_percent(row: pd.Series) -> str:
+    """A row of `savings` as text, such as "50% [30%, never]"."""
+    ratio, low, high = ("never" if math.isinf(share) else f"{share:.0%}" for share in row)
+    return f"{ratio} [{low}, {high}]"
+
+
 def _ratios(
     title: str, curves: pd.DataFrame, strategy: str, baseline: str, metric: str, at: float | None
 ) -> np.ndarray:

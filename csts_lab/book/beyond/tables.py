@@ -7,8 +7,17 @@ import pandas as pd
 from csts_lab.book.replication.tables import markdown
 from csts_lab.datasets.costs import COSTS
 from csts_lab.study.replication.results import REAL_COSTS, UCI
-from csts_lab.study.statistics import Interval, pooled
-from csts_lab.study.thrift_trial import HELD_OUT, SPREADS, gain, gains, spread_name, stored_runs
+from csts_lab.study.savings import as_percent, savings
+from csts_lab.study.statistics import RUN, Interval, plus_minus, pooled
+from csts_lab.study.thrift_trial import (
+    HELD_OUT,
+    SNAPSHOTS,
+    SPREADS,
+    gain,
+    gains,
+    spread_name,
+    stored_runs,
+)
 from csts_lab.study.thrift_variants import ATTEMPTS, RIVALS, STEPS, UPPER_BOUND
 
 # What thrift set out to reach: (cost, or None for all four; rival; least gain in points).
@@ -23,10 +32,6 @@ TARGETS = (
 
 def signed(value: float, digits: int = 1) -> str:
     return f"{value:+z.{digits}f}".replace("-", "−")
-
-
-def brief(interval: Interval) -> str:
-    return f"{signed(interval.mean)} ± {interval.high - interval.mean:.1f}"
 
 
 def outcome(interval: Interval, least: float) -> str:
@@ -53,7 +58,7 @@ def by_cost(runs: pd.DataFrame, lines: Mapping[str, str], baseline: str) -> str:
     runs = runs[runs["repeat"] <= runs.groupby("strategy")["repeat"].max().min()]
     columns = [*(runs[runs["cost"] == cost] for cost in COSTS), runs]
     rows = [
-        (words, *(brief(gain(column, name, baseline)) for column in columns))
+        (words, *(plus_minus(gain(column, name, baseline)) for column in columns))
         for name, words in lines.items()
     ]
     return markdown([f"points over {baseline}", *COSTS, "all four"], rows, "--:")
@@ -111,12 +116,32 @@ def stronger_rivals() -> str:
     rows = [
         (
             words,
-            *(brief(gain(part, name, "margin")) for part in over_margin.values()),
-            *(brief(gain(p, "thrift", name)) * (name != "thrift") for p in thrift_over.values()),
+            *(plus_minus(gain(part, name, "margin")) for part in over_margin.values()),
+            *(
+                plus_minus(gain(p, "thrift", name)) * (name != "thrift")
+                for p in thrift_over.values()
+            ),
         )
         for name, words in ({"thrift": "thrift"} | RIVALS).items()
     ]
     return markdown([sample_size(runs, *RIVALS), *over_margin, *thrift_over], rows, "--:")
+
+
+def money() -> str:
+    """What thrift spends to reach each rival's accuracy at a budget, over what the rival spends."""
+    budgets = {f"at_{percent}": percent / 100 for percent in SNAPSHOTS}
+    curves = stored_runs(HELD_OUT).rename(columns={"accuracy": "area"})
+    curves = curves.melt(RUN, list(budgets), "budget", "accuracy")
+    curves["budget"] = curves["budget"].map(budgets)
+    columns = [(cost, at) for cost in ("wide", "reverse_distance") for at in (0.1, 0.3)]
+
+    def share(rival: str, cost: str, at: float) -> str:
+        pair = curves[curves["strategy"].isin(["thrift", rival]) & (curves["cost"] == cost)]
+        return as_percent(savings(pair, rival, at=at).loc["thrift"])
+
+    rivals = {"random": "random", "margin": "margin"} | RIVALS
+    rows = [(words, *(share(name, *c) for c in columns)) for name, words in rivals.items()]
+    return markdown(["to match", *(f"`{cost}`, at {at:.0%}" for cost, at in columns)], rows, "--:")
 
 
 def by_set() -> str:
@@ -134,7 +159,7 @@ def real_costs(learner: str = "untuned") -> str:
         best = str(runs.groupby("strategy")["accuracy"].mean().drop("thrift").idxmax())
         lead = gain(runs, "thrift", best)
         verdict = "**missed**" if lead.high < 0 else "met"
-        others = (brief(gain(runs, "thrift", rival)) for rival in ("margin", "csts", "random"))
+        others = (plus_minus(gain(runs, "thrift", rival)) for rival in ("margin", "csts", "random"))
         title = f"{name}, by {'time' if cost == 'cost' else cost}"
         rows.append((title, *others, best, lead, verdict))
     header = ["set", "over margin", "over csts", "over random", "best other", "over it", "outcome"]
@@ -146,7 +171,7 @@ def by_budget() -> str:
     runs = stored_runs(HELD_OUT)
     metrics = {column: f"at {column[3:]}%" for column in runs if column.startswith("at_")}
     rows = [
-        (rival, *(brief(gain(runs, "thrift", rival, metric=metric)) for metric in metrics))
+        (rival, *(plus_minus(gain(runs, "thrift", rival, metric=metric)) for metric in metrics))
         for rival in ("margin", "csts", "random")
     ]
     return markdown(["thrift over", *metrics.values()], rows, "--:")
@@ -158,7 +183,7 @@ def spread_gains(kind: str) -> list[Interval]:
 
 
 def by_spread() -> str:
-    rows = [(f"`{kind}`", *map(brief, spread_gains(kind))) for kind in ("wide", "rough")]
+    rows = [(f"`{kind}`", *map(plus_minus, spread_gains(kind))) for kind in ("wide", "rough")]
     return markdown(["points over margin, at spread", *(f"{s:g}" for s in SPREADS)], rows, "--:")
 
 

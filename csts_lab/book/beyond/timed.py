@@ -10,7 +10,7 @@ from csts_lab.datasets.dataset import Dataset
 from csts_lab.datasets.embedding import Embed
 from csts_lab.datasets.named import TIMED
 from csts_lab.study.replication.results import read_stored
-from csts_lab.study.savings import savings
+from csts_lab.study.savings import as_percent, savings
 from csts_lab.study.statistics import Interval, paired_difference, plus_minus, pooled, who_wins
 from csts_lab.study.thrift_trial import FIRST_BUDGET
 from csts_lab.views import Panel, picker, slider
@@ -71,9 +71,7 @@ def lead(curves: pd.DataFrame, strategy: str, percent: int) -> Interval:
 def share_of_money(curves: pd.DataFrame, strategy: str = OURS) -> str:
     """What `strategy` spends to reach the baseline's accuracy at 30%, over what that spends."""
     pair = curves[curves["strategy"].isin([strategy, BASELINE])]
-    shares = savings(pair, BASELINE).loc[strategy]
-    ratio, low, high = ("never" if share == float("inf") else f"{share:.0%}" for share in shares)
-    return f"{ratio} [{low}, {high}]"
+    return as_percent(savings(pair, BASELINE).loc[strategy])
 
 
 def target(learner: str = "untuned") -> str:
