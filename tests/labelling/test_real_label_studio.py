@@ -70,7 +70,7 @@ def test_tasks_go_out_and_answers_come_back(api, tmp_path):
         answers = same.session.answers.dropna().set_index("row").loc[rows[[0, 1, 3, 4, 5]]]
         assert answers["label"].tolist() == ["billing", "delivery"] * 2 + ["billing"]
         assert answers["cost"].tolist() == [2.5, 3.5, 5.5, 6.5, 7.5]
-        assert same.session.skipped.tolist() == [rows[2]]
+        assert same.session.skipped.tolist() == [rows[2]] * (kind == "JSON")  # CSV leaves skips out
         log = same.session.path.read_bytes()
         same.import_answers(export)
         assert same.session.path.read_bytes() == log
