@@ -203,19 +203,20 @@ class Playground(Panel):
             self._run, stepper.max, stepper.value = run, asked, query
         now = sampler if query == asked else sampler.replay(query)
         self.view = view = TreeView(now, runs.plane_of(run.split))
-        tree_figures = (
-            view.partition(shade, t, pool.y, height=410),
-            view.diagram(height=205),
-            view.leaf_bars(pool.costs, height=205),
-        )
-        # Sent now, so that the browser draws these while the curves are scored.
-        for live, figure in zip(self.figures, tree_figures, strict=False):
-            live.figure = figure
+        partition = self._show_now(0, view.partition(shade, t, pool.y, height=410))
+        diagram = self._show_now(1, view.diagram(height=205))
+        bars = self._show_now(2, view.leaf_bars(pool.costs, height=205))
         repeats = self._averaged[1] if self._averaged[0] == settings else 1
         self.curves = _curves(settings, range(run.split.seed, run.split.seed + repeats))
         accuracy = _accuracy(self.curves, t, now.spent / (pool.costs.sum() or 1))
         summary = f"{_tiles(run, now, t, query == asked)}\n\n{_verdict(self.curves, t)}"
-        return [(tree_figures[0], list(tree_figures[1:]), [accuracy, summary])]
+        return [(partition, [diagram, bars], [accuracy, summary])]
+
+    def _show_now(self, place: int, figure: dict[str, Any]) -> dict[str, Any]:
+        """Show a figure now, so that the browser draws it while the next is computed."""
+        if self.figures:
+            self.figures[place].figure = figure
+        return figure
 
 
 def _explain(control: widgets.Widget, meanings: dict[str, str]) -> None:

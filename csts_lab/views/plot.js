@@ -85,7 +85,8 @@ async function plot(Plotly, element, { data, layout, frames, config }, report = 
   await Plotly.react(element, {
     data: data.map((trace) => (isCloud(trace) ? sampled(trace) : trace)),
     layout: { ...layout, ...element.size.pixels },
-    config: { ...config, modeBarButtons: [[save, ...config.modeBarButtons[0]]] },
+    // Only once: given a config, plotly measures the element.
+    config: first ? { ...config, modeBarButtons: [[save, ...config.modeBarButtons[0]]] } : undefined,
     frames,
   });
   if (!first) return;
