@@ -51,8 +51,8 @@ def milliseconds(widget: DeskWidget, **request: object) -> tuple[float, float]:
 def main() -> None:
     print(f"Labelling {ANSWERS} of {ROWS:,} rows: the kernel's time, with each answer synced\n")
     print(
-        "| pool | strategy | next item, ms: median | 95% | slowest | with the tree, slowest "
-        "| undo, slowest | reopening, s |\n" + "| --- " * 8 + "|"
+        "| pool | strategy | next item, ms: median | 95% | slowest | with the tree: median "
+        "| slowest | undo, slowest | reopening, s |\n" + "| --- " * 9 + "|"
     )
     for name, (make, given) in POOLS.items():
         table, labels, seconds = make(np.random.default_rng(0))
@@ -71,7 +71,7 @@ def main() -> None:
                 Desk(table, log).session.close()
                 reopening = time.perf_counter() - start
             item, whole = np.array(times).T
-            figures = [*np.quantile(item, [0.5, 0.95, 1]), whole.max(), undo]
+            figures = [*np.quantile(item, [0.5, 0.95, 1]), np.median(whole), whole.max(), undo]
             cells = [name, strategy, *(f"{figure:.0f}" for figure in figures), f"{reopening:.1f}"]
             print(f"| {' | '.join(cells)} |", flush=True)
 

@@ -37,7 +37,7 @@ def their_run(data: Dataset, name: str, repeat: int, estimator: Any, batch: int)
     classes, y, order = range(len(data.classes)), np.full(len(pool), np.nan), []
     margin = UncertaintySampling("margin_sampling", random_state=repeat)
     random = RandomSampling(random_state=np.random.RandomState(repeat))
-    model, tuned_on = estimator or LogisticRegression(), 1
+    model, tuned_on = LogisticRegression() if estimator is None else estimator, 1
     while pool.costs[order].sum() <= BUDGETS[-1] * pool.costs.sum():
         if name == "random":
             rows = random.query(pool.X, y, batch_size=batch)

@@ -119,9 +119,9 @@ class TreeSampler(Sampler):
         """The answered rows and their labels, followed by those that the tree assigns at t."""
         return self._with_assigned(*self.assigned(t))
 
-    def nodes(self, describe: Describe | None = None) -> pd.DataFrame:
-        """Every node, parents first. `describe(column, low, high)` words a rule's conditions."""
-        return node_table(self._tree, self.classes, describe or self._describe)
+    def nodes(self, describe: Describe | None = None, *, rules: bool = True) -> pd.DataFrame:
+        """Every node, parents first. `describe(column, low, high)` words the `rules`, if wanted."""
+        return node_table(self._tree, self.classes, (describe or self._describe) if rules else None)
 
     def leaves(self, describe: Describe | None = None) -> pd.DataFrame:
         """The leaves by id. Ids hold until the next rebuild."""

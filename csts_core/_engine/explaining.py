@@ -21,7 +21,7 @@ def condition(name: str, low: float, high: float) -> str:
     return f"{name} > {low:.6g}" if high == math.inf else f"{low:.6g} < {name} ≤ {high:.6g}"
 
 
-def node_table(tree: Tree, classes: list[Label], describe: Describe) -> pd.DataFrame:
+def node_table(tree: Tree, classes: list[Label], describe: Describe | None) -> pd.DataFrame:
     tree.scan_all()
     weights = tree.weights()
     nodes, by_class, L = tree.nodes, tree.by_class, tree.by_class.shape[2]
@@ -32,13 +32,15 @@ def node_table(tree: Tree, classes: list[Label], describe: Describe) -> pd.DataF
     unit = costs[leaf & (costs > 0)].min() if (costs[leaf] > 0).any() else 1.0
     with np.errstate(over="ignore"):  # under a cost of 1e-320, a weight is infinite
         summed[leaf] = np.c_[open_rows, weights / unit, weights / (weights.sum() or 1)]
-    for v in range(len(nodes) - 1, 0, -1):
-        summed[parents[v]] += summed[v]
+    for depth in range(nodes["depth"].max() - 1, -1, -1):
+        inner = np.flatnonzero(~leaf & (nodes["depth"] == depth))
+        summed[inner] = summed[nodes["left"][inner]] + summed[nodes["left"][inner] + 1]
     topmost, above = nd.topmost_dirty(nodes)
     metrics = nd.all_metrics(nodes, L, np.array([tree.settings], nd.SETTINGS))
     bounds = _bounds(nodes)
     counts = by_class[:, nd.COUNTS].astype(int)
-    majority = [classes[row.argmax()] if row.any() else None for row in counts]
+    most = zip(counts.argmax(axis=1).tolist(), nodes["n"].tolist(), strict=True)
+    majority = [classes[code] if n else None for code, n in most]
     return pd.DataFrame(
         {
             "parent": [-1, *parents[1:]],
@@ -65,7 +67,7 @@ def node_table(tree: Tree, classes: list[Label], describe: Describe) -> pd.DataF
             "dirty": topmost | (above >= 0),
             "majority": pd.Series(majority, dtype=object),
             "bounds": bounds,
-            "rule": [_rule(box, describe) for box in bounds],
+            "rule": [_rule(box, describe) for box in bounds] if describe else "",
         }
     ).rename_axis("node")
 

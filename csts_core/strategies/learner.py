@@ -113,7 +113,9 @@ def fit(estimator: Any, X: Matrix, y: np.ndarray, seed: int = 0, fill_weights: b
         is_weights = fill_weights and name.endswith("class_weight") and isinstance(value, dict)
         if is_weights and all(isinstance(key, str) == isinstance(y[0], str) for key in value):
             model.set_params(**{name: dict.fromkeys(np.unique(y).tolist(), 1.0) | value})
-    return model.fit(X, y)
+    with warnings.catch_warnings():  # the first answers are bound to be mostly of different classes
+        warnings.filterwarnings("ignore", "The number of unique classes is greater")
+        return model.fit(X, y)
 
 
 def class_probabilities(model: Any, X: Matrix) -> np.ndarray:

@@ -17,6 +17,7 @@ import pandas as pd
 
 from csts_core import checks
 from csts_core.checks import Label
+from csts_core.sampler import Sampler
 from csts_core.tree_sampler import TreeSampler
 from csts_lab.datasets import first_release
 from csts_lab.datasets.from_table import warn
@@ -243,7 +244,7 @@ class Desk:
     def nodes(self, rules: bool = True) -> pd.DataFrame:
         """The tree's nodes, with each leaf's rows `waiting` for a label. `rules` are slow."""
         tree = self.tree()
-        nodes = tree.nodes(self.data.describe if rules else lambda *_: "")
+        nodes = tree.nodes(self.data.describe, rules=rules)
         pending = tree.apply(tree.X[tree.pending]) if len(tree.pending) else np.empty(0, int)
         waiting = nodes["open"] + np.bincount(pending, minlength=len(nodes))
         return nodes.assign(waiting=waiting.where(nodes["leaf"], 0))
@@ -352,11 +353,13 @@ def export_path(log: Path) -> Path:
     return log.with_name(f"{log.stem.removesuffix('.answers')}.labelled.csv")
 
 
-def _starts_with(sampler: Any, tree: TreeSampler) -> bool:
+def _starts_with(sampler: Sampler, tree: TreeSampler) -> bool:
     """Whether nothing that the tree was told has been undone since."""
-    told, columns = tree.answers, ["row", "label", "cost"]
-    now = sampler.answers[: len(told)]
-    same = told[columns].astype(object).equals(now[columns].astype(object))
+    told, now = (
+        [*Sampler.training_set(one), np.nan_to_num(one.known()[2], nan=-1)]
+        for one in (tree, sampler)
+    )
+    same = all(old.tolist() == new[: len(old)].tolist() for old, new in zip(told, now, strict=True))
     return same and np.array_equal(sampler.skipped[: len(tree.skipped)], tree.skipped)
 
 
