@@ -19,7 +19,7 @@ def main() -> None:
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
     libraries = ", ".join(f"{p} {version(p)}" for p in ("numpy", "numba", "scikit-learn"))
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, {libraries}")
-    for name in names:
+    for name in sorted(names, key=NAMES.index):  # a child inherits its parent's peak memory
         print(f"\n## {name}\n", flush=True)
         import_module(f"benchmarks.{name}").main()
 
