@@ -117,6 +117,7 @@ def test_cheap_rows_alone_lose_the_game(game):
     assert game.accuracy(game.bought) < np.mean([game.accuracy(r) for r in game.runs["csts"]])
 
 
+@pytest.mark.tour
 def test_in_jupyterlab(lab, cells):
     with lab.open(NAME, repeats=2) as notebook:
         notebook.drag("spread", 1)

@@ -137,6 +137,7 @@ def test_every_control_changes_its_picture(cells):
         check_controls(cells[name])
 
 
+@pytest.mark.tour
 def test_in_jupyterlab(lab):
     with lab.open(NAME, repeats=2) as notebook:
         notebook.drag("query", 1)

@@ -175,6 +175,7 @@ def test_every_control_changes_its_picture(cells):
         check_controls(cells[name])
 
 
+@pytest.mark.tour
 def test_in_jupyterlab(lab):
     with lab.open(NAME) as notebook:
         notebook.drag("n", 0.5)

@@ -12,6 +12,7 @@ from csts_lab.resources import ROOT
 from browser_tools import FIGURES, PATIENCE_S, free_port, serve
 
 
+@pytest.mark.tour
 def test_the_playground_fits_a_zoomed_projector_and_answers(browser):
     pytest.importorskip("voila")
     manual = (ROOT / "docs" / "teaching.md").read_text(encoding="utf-8")

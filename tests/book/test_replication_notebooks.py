@@ -198,6 +198,7 @@ def test_bars_join_exactly_the_ranks_that_are_not_told_apart(seed):
     assert len({high for _, high in bars}) == len(bars)
 
 
+@pytest.mark.tour
 def test_07_in_jupyterlab(lab):
     with lab.open(MAIN, dataset=["german", "heart"], cost="distance") as notebook:
         notebook.drag("step", 1)
@@ -208,6 +209,7 @@ def test_07_in_jupyterlab(lab):
             assert words in shown
 
 
+@pytest.mark.tour
 def test_08_in_jupyterlab(lab):
     with lab.open(REAL) as notebook:
         notebook.pick("data set", "sentiment-gaze")
@@ -216,6 +218,7 @@ def test_08_in_jupyterlab(lab):
         notebook.drag("shortfall", 0.9)
 
 
+@pytest.mark.tour
 def test_09_in_jupyterlab(lab):
     with lab.open(SETTINGS, live_dataset="wine") as notebook:
         notebook.drag("α", 0.9)

@@ -107,6 +107,7 @@ def test_the_notebook_runs_and_its_controls_work(tmp_path):
     assert notebook["shopping"].items[1]["labels"].max() < 40
 
 
+@pytest.mark.tour
 def test_the_notebook_in_jupyterlab(lab):
     with lab.open(NOTEBOOK, **SMALL) as notebook:
         notebook.drag("spread", 1)
