@@ -41,7 +41,7 @@ pictures. The notebooks themselves, which need Python, take any setting and let 
 # A sentence that holds one of these phrases makes no sense without a kernel, and is left out.
 NEEDS_KERNEL = re.compile(
     r"(?:^|(?<=[.?!] )|(?<=[.?!]\*\* ))[^.?!\n]*"
-    r"(?:Run All Cells|#Run-it-yourself|[Aa]dd (?:a cell|it to the call)|"
+    r"(?:Run All|#Run-it-yourself|[Aa]dd (?:a cell|it to the call)|"
     r"\b[Rr]un (?:the|this|that|its?|both)\b[\w ]{0,12} cells?\b)"
     r"[^.\n]*\.(?:\*\*)? ?",
     re.MULTILINE,

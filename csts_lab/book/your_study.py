@@ -14,6 +14,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from csts_lab import Dataset, load_dataset, report, savings
 from csts_lab.book import playground_runs
+from csts_lab.datasets.named import TIMED
 from csts_lab.study import statistics as st
 from csts_lab.study.entrants import UPPER_BOUNDS
 from csts_lab.study.report import STYLE, ranks_figure
@@ -27,7 +28,7 @@ PARAMETERS = {
     "strategies": rules.list_of(rules.text),
     "baseline": optional(rules.text),
     "learner": rules.one_of(LEARNERS),
-    "budget": rules.number(0, above=True),
+    "budget": rules.either(rules.whole(1), rules.number(0, above=True)),
     "batch_size": rules.whole(1),
     "initial": rules.whole(0),
     "n_jobs": rules.whole(-1),
@@ -36,15 +37,14 @@ PARAMETERS = {
 
 
 def data_set(name: str, cost: str | None, seed: int) -> Dataset:
-    """A named set, or a file with a `label` column and the column `cost`."""
+    """A named set, or a file with a `label` column. By default a row costs its time."""
     if Path(name).suffix:
         return Dataset.from_table(name, cost=cost or "seconds")
-    return load_dataset(name, cost, seed)
+    return load_dataset(name, cost or (None if name in TIMED else "wide"), seed)
 
 
-def verdict(curves: pd.DataFrame, baseline: str | None, metric: str) -> str:
-    """Each strategy against the baseline, which is by default the last, as markdown."""
-    baseline = baseline or curves["strategy"].iloc[-1]
+def verdict(curves: pd.DataFrame, baseline: str, metric: str) -> str:
+    """Each strategy against the baseline, as markdown."""
     sets, lines = st.cases(curves), []
     for name, (ratio, low, high) in savings(curves, baseline, metric).iterrows():
         gain = st.paired_difference(curves, name, baseline, metric)

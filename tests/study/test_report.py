@@ -77,6 +77,8 @@ def test_the_notebook_races_a_strategy_from_a_file(tmp_path):
         strategies=f"{tmp_path / 'mine.py'}:Mine,mine,margin",
         dataset="iris,wine",
         repeats=2,
+        unit="labels",
+        budget=30,
         output=str(tmp_path),
     )
     assert "Mine from margin" in str(notebook) or "margin beats Mine" in str(notebook)
