@@ -220,6 +220,7 @@ def test_every_control_changes_its_picture(cells):
             check_controls(panel)
 
 
+@pytest.mark.tour
 def test_in_jupyterlab(lab):
     with lab.open(NAME, repeats=2) as notebook:
         notebook.drag("β", 1)

@@ -205,6 +205,7 @@ def test_a_large_file_is_sampled_and_its_text_stays_text():
     assert "script" in page and not any(tag in page for tag in ("<script", "<img", "<b>$"))
 
 
+@pytest.mark.tour
 def test_picking_uploading_and_running_again_in_jupyterlab(lab, tmp_path):
     parcels(60).to_csv(tmp_path / "first.csv")
     (tmp_path / "parcels.csv").write_bytes(german_bytes(parcels()))

@@ -108,6 +108,7 @@ def test_clouds_of_markers_look_as_plotly_draws_them_also_when_zoomed_or_saved(b
         assert differ(*saved) < 0.002
 
 
+@pytest.mark.tour
 def test_in_notebook_7_and_once_the_kernel_has_stopped(lab, tmp_path):
     pytest.importorskip("notebook")
     cell = """
