@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 
 from csts_core.strategies.learner import C_VALUES, RETUNE, stratified_folds
 from csts_lab import Dataset, compare, load_dataset
+from csts_lab.study.comparison import split_of
 
 SETS, STRATEGIES, REPEATS = ("iris", "wine", "breast_cancer", "moons"), ("random", "margin"), 10
 BUDGETS = np.arange(1, 31) / 100
@@ -32,7 +33,7 @@ def tuned(X: np.ndarray, codes: np.ndarray) -> LogisticRegression:
 
 def their_run(data: Dataset, name: str, repeat: int, estimator: Any, batch: int) -> list[float]:
     """The accuracy at each budget. C is tuned as often as `compare` tunes it."""
-    pool, test = data.split(repeat)
+    pool, test = split_of(data, repeat)
     codes, truth = (np.array([data.classes.index(y) for y in part.y]) for part in (pool, test))
     classes, y, order = range(len(data.classes)), np.full(len(pool), np.nan), []
     margin = UncertaintySampling("margin_sampling", random_state=repeat)

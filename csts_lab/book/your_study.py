@@ -16,23 +16,21 @@ from csts_lab import Dataset, load_dataset, report, savings
 from csts_lab.book import playground_runs
 from csts_lab.datasets.named import TIMED
 from csts_lab.study import statistics as st
-from csts_lab.study.entrants import UPPER_BOUNDS
+from csts_lab.study.entrants import marked
 from csts_lab.study.report import STYLE, ranks_figure
 from csts_lab.views import escape
 from csts_lab.views import parameters as rules
-from csts_lab.views.file_picker import optional
 
 LEARNERS = playground_runs.LEARNERS | {"tuned": None, "forest": RandomForestClassifier()}
 PARAMETERS = {
     "dataset": rules.list_of(rules.text),
     "strategies": rules.list_of(rules.text),
-    "baseline": optional(rules.text),
     "learner": rules.one_of(LEARNERS),
     "budget": rules.either(rules.whole(1), rules.number(0, above=True)),
     "batch_size": rules.whole(1),
     "initial": rules.whole(0),
     "n_jobs": rules.whole(-1),
-    **dict.fromkeys(["metric", "unit", "store", "scheduler"], rules.text),
+    **dict.fromkeys(["baseline", "metric", "unit", "store", "scheduler"], rules.text),
 }
 
 
@@ -48,7 +46,7 @@ def verdict(curves: pd.DataFrame, baseline: str, metric: str) -> str:
     sets, lines = st.cases(curves), []
     for name, (ratio, low, high) in savings(curves, baseline, metric).iterrows():
         gain = st.paired_difference(curves, name, baseline, metric)
-        ours, theirs = escape(name) + " (an upper bound)" * (name in UPPER_BOUNDS), escape(baseline)
+        ours, theirs = escape(marked(name)), escape(marked(baseline))
         span = f"{low:.0%} to {high:.0%}" if math.isfinite(high) else f"from {low:.0%} to never"
         spend = f"{ours} reaches {theirs}'s last score for **{ratio:.0%}** of its spend ({span})."
         if math.isinf(ratio):

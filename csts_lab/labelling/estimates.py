@@ -26,10 +26,13 @@ class Estimate(NamedTuple):
     high: float
 
 
+UNKNOWN_SHARE = Estimate(math.nan, 0.0, 1.0)
+
+
 def wilson(share: float, n: int) -> Estimate:
     """Wilson's interval for a binomial share."""
     if not n:
-        return Estimate(math.nan, 0.0, 1.0)
+        return UNKNOWN_SHARE
     middle, half = (
         share + Z**2 / (2 * n),
         Z * math.sqrt(share * (1 - share) / n + (Z / (2 * n)) ** 2),

@@ -9,12 +9,12 @@ import numpy as np
 
 from csts_core.sampler import Sampler
 from csts_core.tree_sampler import TreeSampler
-from csts_lab.labelling.estimates import Estimate, accuracy, total_cost, wilson
+from csts_lab.labelling.estimates import UNKNOWN_SHARE, Estimate, accuracy, total_cost, wilson
 from csts_lab.labelling.result import Labelled, Trainer
 
 FOLDS = 5
 RECENT = 0.25  # the share of the answers that count as the last minutes
-UNKNOWN_SHARE, UNKNOWN_GAIN = Estimate(math.nan, 0.0, 1.0), Estimate(math.nan, -1.0, 1.0)
+UNKNOWN_GAIN = Estimate(math.nan, -1.0, 1.0)
 
 
 @dataclass(frozen=True)

@@ -105,6 +105,11 @@ def describe(thing: Any) -> str:
     return getattr(thing, "__name__", None) or " ".join(repr(thing).removesuffix("()").split())
 
 
+def marked(strategy: Any) -> str:
+    """A strategy's name for a reader, which says so if it is an upper bound."""
+    return f"{strategy} (upper bound)" if strategy in UPPER_BOUNDS else str(strategy)
+
+
 def _load(reference: str) -> Any:
     """What "mine.py:Mine" or "package.module:Mine" names. A file is read afresh each time."""
     source, _, name = reference.rpartition(":")

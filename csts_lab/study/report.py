@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from csts_lab.study import statistics as st
-from csts_lab.study.entrants import UPPER_BOUNDS
+from csts_lab.study.entrants import UPPER_BOUNDS, marked
 
 # Names stay text, and fonts are embedded as publishers ask.
 STYLE: Any = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42, "font.size": 8}
@@ -88,7 +88,7 @@ def latex_table(curves: pd.DataFrame, metric: str = "accuracy") -> str:
     """Each strategy's mean score along the budget, on each set, and its mean rank."""
     strategies, mean_ranks = curves["strategy"].unique(), st.ranks(_by_set(curves, metric)).mean()
     in_percent = st.is_share(curves, metric)
-    lines = [" & ".join(["data set", *(latex(_marked(name)) for name in strategies)])]
+    lines = [" & ".join(["data set", *(latex(marked(name)) for name in strategies)])]
     for title, rows in st.cases(curves).items():
         areas = st.areas(rows, metric).droplevel([*st.CASE, "repeat"]) * (100 if in_percent else 1)
         means = areas.groupby("strategy", observed=True).mean()
@@ -139,7 +139,7 @@ def curves_figure(curves: pd.DataFrame, metric: str = "accuracy") -> Figure:
         axes.set_xlabel("" if i + columns < len(sets) else st.title_of("budget", curves))
         axes.spines[["top", "right"]].set_visible(False)
     # matplotlib leaves out a name that starts with an underscore, so each starts with a space.
-    keys = [Line2D([], [], label=f" {_marked(name)}", **style) for name, style in styles.items()]
+    keys = [Line2D([], [], label=f" {marked(name)}", **style) for name, style in styles.items()]
     figure.legend(handles=keys, loc="outside lower center", ncols=min(len(keys), 4), frameon=False)
     return figure
 
@@ -174,7 +174,7 @@ def ranks_figure(curves: pd.DataFrame, metric: str = "accuracy") -> Figure:
         y = 0.5 * len(bars) + 1 + (i if i < half else k - 1 - i)
         end, side = (0.7, "right") if i < half else (k + 0.3, "left")
         axes.plot([rank, rank, end], [0, y, y], "k", linewidth=0.7)
-        axes.text(end, y, f" {_marked(name)} ({rank:.2f}) ", ha=side, va="center")
+        axes.text(end, y, f" {marked(name)} ({rank:.2f}) ", ha=side, va="center")
     return figure
 
 
@@ -183,7 +183,3 @@ def _by_set(curves: pd.DataFrame, metric: str) -> pd.DataFrame:
     table = st.area_table(curves, metric)
     st.ranks(table)  # refuses a strategy that is missing from a set
     return table.groupby("dataset", sort=False, observed=True).mean()
-
-
-def _marked(strategy: Any) -> str:
-    return f"{strategy} (upper bound)" if strategy in UPPER_BOUNDS else str(strategy)
