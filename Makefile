@@ -13,13 +13,13 @@ test: .venv/dev-installed
 tour: .venv/dev-installed
 	$(BIN)/python -m pytest -n 2 -m tour $(ARGS)
 
-# The notebooks and the file readers, on the lowest versions that pyproject.toml allows.
+# The notebooks and the quicker tests, on the lowest versions that pyproject.toml allows.
 LOWEST := .venv/lowest/bin/python
 lowest: .venv/dev-installed
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct -e ".[skactiveml]"
 	$(BIN)/uv pip install --quiet --python $(LOWEST) hypothesis playwright pytest
-	$(LOWEST) -m pytest -q tests/every_notebook.py tests/tables $(ARGS)
+	$(LOWEST) -m pytest -q tests/every_notebook.py tests/core/test_contract.py tests/tables $(ARGS)
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

@@ -126,12 +126,11 @@ def mean_curve(
 
     xs, scores = (curves[column].to_numpy(float)[own] for column in (x, metric))
     values = scores
-    if strategy == baseline:
-        values = scores * np.nan
-    elif baseline is not None and len(scores) > len(steps):  # one repeat has no band
-        pairs = ["repeat", by]
-        theirs = curves.loc[own, pairs].merge(rows_of(curves, baseline), "left", pairs)[metric]
-        values = scores - theirs.to_numpy(float)
+    if baseline is not None:
+        theirs, pairs, values = rows_of(curves, baseline), ["repeat", by], scores * np.nan
+        if strategy != baseline and len(scores) > len(steps):  # one repeat has no band
+            paired = curves.loc[own, pairs].merge(theirs, "left", pairs)
+            values = scores - paired[metric].to_numpy(float)
     with np.errstate(divide="ignore", invalid="ignore"):  # a step with one value, or none
         mean, n = average(values)
         deviation = np.sqrt(average((values - mean[step]) ** 2)[0] * n / (n - 1))

@@ -169,6 +169,11 @@ def test_several_sets_get_a_panel_each():
     assert np.concatenate([line["y"] for line in lines]).tolist() == curves["accuracy"].tolist()
 
 
+def test_a_misspelt_baseline_is_named_also_with_one_repeat():
+    with pytest.raises(ValueError, match="randm"):
+        learning_curves(compare(WINE, ["random"], **QUICK), baseline="randm")
+
+
 @pytest.mark.parametrize("name", ["TypiClust", "Badge", "ProbCover", "CoreSet", "ProbabilisticAL"])
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_strategy_of_scikit_activeml_runs_on_numbers_and_on_text(name):

@@ -13,7 +13,7 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsRegressor
 
-from csts_core import Sampler
+from csts_core import Sampler, make_sampler
 from csts_lab import compare, load_dataset
 from csts_lab.study import comparison
 from csts_lab.study.fingerprint import Fingerprint
@@ -51,7 +51,7 @@ def test_another_scoring_asks_nothing_again(change, tmp_path, monkeypatch):
 
 
 def test_format_1_is_reused_until_a_new_metric_is_asked_for(tmp_path, monkeypatch):
-    # An artificial cost's last digit, and so a run's key, differs from one processor to another.
+    # An artificial cost's last digit, and so a run's key, can differ from one processor to another.
     study = IRIS.with_costs(1 + np.arange(150) % 4), ["csts", "csts_t0", "random"]
     shutil.copytree(SAMPLES / "store-v1-whole-costs", tmp_path, dirs_exist_ok=True)
     before = read_store(tmp_path)
@@ -134,12 +134,18 @@ def test_a_cluster_gets_the_users_module_and_survives_a_killed_worker(tmp_path, 
     options = {"repeats": 3, "budget": 20, "unit": "labels", "batch_size": 5, "initial": 5}
     options |= {"metrics": ["f1_macro"], "estimator": GaussianNB(), "progress": False}
     options |= {"cost_model": KNeighborsRegressor()}
-    study = [IRIS, load_dataset("wine", cost="wide")], ["far_mine:Mine", "roi"]
+    made_here = []
+
+    def factory(X, classes, seed):
+        made_here.append(seed)
+        return make_sampler("csts", X, classes, random_state=seed)
+
+    study = [IRIS, load_dataset("wine", cost="wide")], ["far_mine:Mine", "roi", factory]
     with distributed.LocalCluster(n_workers=2, **LOCAL) as cluster:
         monkeypatch.syspath_prepend(tmp_path)  # which the workers were started without
         address = cluster.scheduler_address
         curves = compare(*study, scheduler=address, store=tmp_path / "runs", **options)
-    assert calls.stat().st_size > 2 * 3 * 15  # a run was made twice
+    assert calls.stat().st_size > 2 * 3 * 15 and not made_here  # one ran twice, and none here
     pd.testing.assert_frame_equal(curves, compare(*study, **options))
     assert len(read_store(tmp_path / "runs")) == len(curves)
 
